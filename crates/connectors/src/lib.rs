@@ -1,0 +1,1 @@
+//! Sources, sinks and the one loop that joins them.

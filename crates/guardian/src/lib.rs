@@ -1,0 +1,1 @@
+//! Runs commands so that none outlives its attempt.

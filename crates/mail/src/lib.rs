@@ -1,0 +1,1 @@
+//! Sends mail, and says which step failed.

@@ -1,0 +1,47 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::word::words;
+
+words! {
+    /// Each role may do all that the ones before it may.
+    Role {
+        /// Reads.
+        Viewer = "viewer",
+        /// Starts, cancels, aborts and recovers.
+        Operator = "operator",
+        /// Deploys, which means running commands on the server, and changes settings.
+        Administrator = "administrator",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Caller {
+    pub name: String,
+    pub role: Role,
+}
+
+/// A password or token. It has no `Display`, and its `Debug` shows nothing.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: impl Into<String>) -> Self {
+        Self(text.into())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Secret(***)")
+    }
+}
+
+/// How long a log-in to the console lasts.
+pub const SESSION_SECONDS: i64 = 12 * 60 * 60;

@@ -1,0 +1,66 @@
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+/// Crockford's base 32, which leaves out the letters that people misread.
+const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
+const ID_LENGTH: usize = 13;
+
+/// Ids grow with the time of creation, so their order is the order of starts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct InstanceId(pub i64);
+
+#[derive(Debug, thiserror::Error)]
+#[error("\"{0}\" is not an instance id, which has {ID_LENGTH} letters and digits")]
+pub struct BadInstanceId(String);
+
+impl fmt::Display for InstanceId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let digit = |place: usize| char::from(DIGITS[(self.0 >> (5 * place)) as usize & 31]);
+        f.pad(&(0..ID_LENGTH).rev().map(digit).collect::<String>())
+    }
+}
+
+impl FromStr for InstanceId {
+    type Err = BadInstanceId;
+
+    fn from_str(text: &str) -> Result<Self, BadInstanceId> {
+        let push = |value: i64, byte: u8| {
+            let digit = DIGITS
+                .iter()
+                .position(|d| *d == byte.to_ascii_lowercase())?;
+            Some(value.checked_mul(32)? + digit as i64)
+        };
+        match text.bytes().try_fold(0, push) {
+            Some(value) if text.len() == ID_LENGTH => Ok(Self(value)),
+            _ => Err(BadInstanceId(text.to_owned())),
+        }
+    }
+}
+
+impl From<InstanceId> for String {
+    fn from(id: InstanceId) -> String {
+        id.to_string()
+    }
+}
+
+impl TryFrom<String> for InstanceId {
+    type Error = BadInstanceId;
+
+    fn try_from(text: String) -> Result<Self, BadInstanceId> {
+        text.parse()
+    }
+}
+
+/// One stored copy of a workflow file.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct VersionId(pub i64);
+
+/// One mail in the outbox.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MailId(pub i64);
+
+/// Counts changes to anything that a page shows. It starts again with each process.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision(pub u64);

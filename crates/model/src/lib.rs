@@ -1,0 +1,28 @@
+//! The words that every part of Reprise shares: ids, states, settings, views and [`Service`].
+
+mod access;
+mod error;
+mod failure;
+mod id;
+mod mapping;
+mod request;
+mod service;
+mod settings;
+mod state;
+mod view;
+mod word;
+mod wording;
+
+pub use access::*;
+pub use error::*;
+pub use failure::*;
+pub use id::*;
+pub use jiff::{Timestamp, civil::Date};
+pub use mapping::*;
+pub use request::*;
+pub use service::*;
+pub use settings::*;
+pub use state::*;
+pub use view::*;
+pub use word::UnknownWord;
+pub use wording::*;

@@ -1,0 +1,100 @@
+use async_trait::async_trait;
+
+use crate::{
+    AlertStatus, Caller, Deployed, EventView, InstanceFilter, InstanceId, InstanceView, LogChunk,
+    LogRequest, MailId, MailView, Page, RecoverRequest, RecoveryPlan, RecoverySettings, Result,
+    Revision, Secret, SmtpEdit, SmtpSettings, StartRequest, WorkflowView,
+};
+
+/// All that the console, the API and `run` can do.
+///
+/// A change is durable once its call returns `Ok`. Permissions are checked here and nowhere else.
+#[async_trait]
+pub trait Service: Send + Sync {
+    /// Returns a token for a cookie, good for [`SESSION_SECONDS`](crate::SESSION_SECONDS).
+    async fn log_in(&self, user: &str, password: Secret) -> Result<Secret>;
+    async fn log_out(&self, session: &Secret) -> Result<()>;
+    /// Takes a session's token or an API token.
+    async fn authenticate(&self, token: &Secret) -> Result<Caller>;
+
+    /// The present revision. Read it before the data that it stands for.
+    fn revision(&self) -> Revision;
+    /// Waits until the revision is not `seen`. Returns `None` once the server is shutting down.
+    async fn changed(&self, caller: &Caller, seen: Revision) -> Option<Revision>;
+
+    /// `dir` is the file's folder on the server. `None` keeps that of the version before.
+    async fn deploy(&self, caller: &Caller, file: &[u8], dir: Option<&str>) -> Result<Deployed>;
+    async fn workflows(&self, caller: &Caller) -> Result<Vec<WorkflowView>>;
+    async fn workflow(&self, caller: &Caller, name: &str) -> Result<WorkflowView>;
+    async fn set_secret(&self, caller: &Caller, name: &str, value: Secret) -> Result<()>;
+
+    async fn start(
+        &self,
+        caller: &Caller,
+        workflow: &str,
+        request: StartRequest,
+    ) -> Result<InstanceView>;
+    /// Returns once the instance is no longer live.
+    async fn wait(&self, caller: &Caller, id: InstanceId) -> Result<InstanceView>;
+    /// Newest first.
+    async fn instances(
+        &self,
+        caller: &Caller,
+        filter: InstanceFilter,
+    ) -> Result<Page<InstanceView>>;
+    async fn instance(&self, caller: &Caller, id: InstanceId) -> Result<InstanceView>;
+    /// The stops and starts that failures and people caused, oldest first.
+    async fn events(&self, caller: &Caller, id: InstanceId) -> Result<Vec<EventView>>;
+    async fn log(&self, caller: &Caller, request: LogRequest) -> Result<LogChunk>;
+
+    /// Cancels the instance, or one task that is running or waiting.
+    async fn cancel(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        task: Option<&str>,
+    ) -> Result<InstanceView>;
+    /// Returns once everything is killed. The reason says how many rows stay committed.
+    async fn abort(&self, caller: &Caller, id: InstanceId) -> Result<InstanceView>;
+    /// Recovers a stopped instance, or ends a waiting one's wait.
+    async fn recover(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        request: RecoverRequest,
+    ) -> Result<InstanceView>;
+    /// Says what `recover` would do, and changes nothing.
+    async fn plan_recovery(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        request: RecoverRequest,
+    ) -> Result<RecoveryPlan>;
+
+    async fn recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings>;
+    async fn set_recovery_settings(
+        &self,
+        caller: &Caller,
+        settings: RecoverySettings,
+    ) -> Result<RecoverySettings>;
+    /// Restores the counts and the interval, and keeps the two alert fields.
+    async fn reset_recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings>;
+
+    async fn smtp_settings(&self, caller: &Caller) -> Result<SmtpSettings>;
+    async fn set_smtp_settings(&self, caller: &Caller, edit: SmtpEdit) -> Result<SmtpSettings>;
+    /// Sends a real mail with `edit` laid over the stored settings, and saves nothing.
+    /// An empty `to` means the stored alert addresses. Returns the addresses that were mailed.
+    async fn test_smtp(
+        &self,
+        caller: &Caller,
+        edit: SmtpEdit,
+        to: Vec<String>,
+    ) -> Result<Vec<String>>;
+
+    async fn alert_status(&self, caller: &Caller) -> Result<AlertStatus>;
+    /// One instance's mails, or with `None` the newest unsent ones of the domain.
+    async fn mails(&self, caller: &Caller, instance: Option<InstanceId>) -> Result<Vec<MailView>>;
+    /// Makes every unsent mail due now.
+    async fn retry_mails(&self, caller: &Caller) -> Result<()>;
+    async fn discard_mail(&self, caller: &Caller, id: MailId) -> Result<()>;
+}

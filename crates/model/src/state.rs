@@ -1,0 +1,67 @@
+use crate::word::words;
+
+words! {
+    InstanceState {
+        Queued = "queued",
+        Running = "running",
+        Waiting = "waiting",
+        Completed = "completed",
+        Failed = "failed",
+        Interrupted = "interrupted",
+        Canceled = "canceled",
+        Aborted = "aborted",
+    }
+}
+
+impl InstanceState {
+    /// It goes on without a person.
+    pub fn is_live(self) -> bool {
+        matches!(self, Self::Queued | Self::Running | Self::Waiting)
+    }
+
+    /// It has work left, and only a person can make it go on.
+    pub fn is_stopped(self) -> bool {
+        matches!(self, Self::Failed | Self::Interrupted | Self::Canceled)
+    }
+}
+
+words! {
+    AttemptState {
+        Running = "running",
+        Waiting = "waiting",
+        Completed = "completed",
+        Skipped = "skipped",
+        Failed = "failed",
+        Interrupted = "interrupted",
+        Canceled = "canceled",
+        Aborted = "aborted",
+    }
+}
+
+impl AttemptState {
+    /// The task's followers may start, and recovery passes over it.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Completed | Self::Skipped)
+    }
+}
+
+words! {
+    RecoveryMode { Off = "off", Manual = "manual", Automatic = "automatic" }
+}
+
+words! {
+    TaskKind {
+        Command = "command",
+        Assignment = "assignment",
+        Notification = "notification",
+        Mapping = "mapping",
+    }
+}
+
+words! {
+    Severity { Info = "info", Warning = "warning", Error = "error" }
+}
+
+words! {
+    MailKind { Alert = "alert", Notification = "notification" }
+}

@@ -1,0 +1,188 @@
+//! What the API returns and the console shows.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    AttemptState, Date, FailureClass, InstanceId, InstanceState, MailId, MailKind, Params,
+    Progress, RecoveryMode, Rows, Severity, TaskKind, Timestamp, VersionId, word::words,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// The cursor of the next, older page.
+    pub next: Option<InstanceId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InstanceView {
+    pub id: InstanceId,
+    pub workflow: String,
+    pub version: VersionId,
+    pub state: InstanceState,
+    /// Stopped, and Recover needs no choice of definition.
+    pub recoverable: bool,
+    /// Why it is in this state and, if it is stopped and not recoverable, why not.
+    pub reason: Option<String>,
+    /// The first half of `reason`: what happened, or what it waits for.
+    pub cause: Option<String>,
+    /// The second half of `reason`: why it cannot be recovered.
+    pub not_recoverable: Option<String>,
+    /// By hand and automatic.
+    pub recoveries: u32,
+    pub recovery: RecoveryMode,
+    pub params: Params,
+    pub date: Date,
+    pub started_by: String,
+    pub created_at: Timestamp,
+    pub started_at: Option<Timestamp>,
+    pub ended_at: Option<Timestamp>,
+    /// When the next retry is due.
+    pub waiting_until: Option<Timestamp>,
+    /// A cancel or an abort was accepted, and tasks are still ending.
+    pub stopping: bool,
+    /// The definition's tasks in order, with the `on_failure` ones last.
+    pub tasks: Vec<TaskView>,
+    /// In the order that they started.
+    pub attempts: Vec<AttemptView>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TaskView {
+    pub name: String,
+    pub kind: TaskKind,
+    pub on_failure: bool,
+    /// `None` until it starts, and `waiting` between attempts.
+    pub state: Option<AttemptState>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AttemptView {
+    pub task: String,
+    pub kind: TaskKind,
+    /// Counts from 1 for each task.
+    pub attempt: u32,
+    pub state: AttemptState,
+    pub node: String,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub failure_class: Option<FailureClass>,
+    pub error: Option<String>,
+    /// What this attempt of a mapping committed.
+    pub rows: Option<Rows>,
+    /// The rows that earlier attempts had committed when this one started.
+    pub resumed_after_rows: Option<u64>,
+    pub progress: Option<Progress>,
+    /// A command's outputs, or an assignment's variables.
+    pub outputs: BTreeMap<String, String>,
+}
+
+/// What Recover would do, and what stands in its way.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RecoveryPlan {
+    pub id: InstanceId,
+    /// Why the request, as it was made, would be refused.
+    pub refusal: Option<String>,
+    /// A changed definition is deployed, so the request must choose one.
+    pub definition_changed: bool,
+    /// Why the current definition cannot be chosen.
+    pub current_definition_refusal: Option<String>,
+    /// A later instance with the same parameters has started, so the request needs `out_of_order`.
+    pub later_instance: Option<InstanceId>,
+    /// Empty when no request could recover the instance.
+    pub steps: Vec<PlannedStep>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PlannedStep {
+    pub task: String,
+    pub kind: TaskKind,
+    pub action: PlannedAction,
+    /// One sentence, which warns where an effect may be repeated.
+    pub detail: String,
+}
+
+words! {
+    PlannedAction {
+        Keep = "keep",
+        /// A mapping goes on from its checkpoint.
+        Resume = "resume",
+        /// It ran before, and may repeat an effect.
+        RunAgain = "run_again",
+        Run = "run",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EventView {
+    pub at: Timestamp,
+    pub severity: Severity,
+    pub task: Option<String>,
+    pub message: String,
+}
+
+/// Whole characters from an attempt's log, between two byte offsets.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LogChunk {
+    pub text: String,
+    pub start: u64,
+    pub end: u64,
+    pub size: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct WorkflowView {
+    pub name: String,
+    pub version: VersionId,
+    pub recovery: RecoveryMode,
+    pub max_running: Option<u32>,
+    /// Each name with its default. One without a default is required.
+    pub parameters: BTreeMap<String, Option<String>>,
+    pub tasks: Vec<TaskView>,
+    pub dir: String,
+    /// The file as it was deployed, without its passwords.
+    pub source: String,
+    pub deployed_at: Timestamp,
+    pub latest: Option<LatestInstance>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LatestInstance {
+    pub id: InstanceId,
+    pub state: InstanceState,
+    pub created_at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Deployed {
+    #[serde(flatten)]
+    pub workflow: WorkflowView,
+    /// False when the definition means the same as the one that it replaces.
+    pub changed: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct MailView {
+    pub id: MailId,
+    pub kind: MailKind,
+    pub instance: InstanceId,
+    /// Empty for an alert that has not been tried: it goes to the alert addresses of that moment.
+    pub to: Vec<String>,
+    pub subject: String,
+    pub queued_at: Timestamp,
+    pub sent_at: Option<Timestamp>,
+    pub tries: u32,
+    pub next_try_at: Option<Timestamp>,
+    /// Why the last try failed.
+    pub error: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AlertStatus {
+    /// Why no alert can be sent at all: they are off, there is no server, or it is failing.
+    pub problem: Option<String>,
+    /// Mails that have been tried and are still in the outbox.
+    pub unsent: u64,
+}

@@ -1,0 +1,1 @@
+//! Implements Service: log-in, permissions and views.

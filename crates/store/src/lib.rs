@@ -1,0 +1,1 @@
+//! All SQL on Reprise's own store.
