@@ -1,0 +1,104 @@
+//! An empty PostgreSQL database for one test.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use sqlx::{AssertSqlSafe, Connection, Decode, PgConnection, Type};
+
+use crate::postgres::{Postgres, url};
+
+static SHARED_CLUSTER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+static CREATED: AtomicU32 = AtomicU32::new(0);
+
+/// Each call connects anew, so it outlives cuts and restarts. A statement that fails panics.
+pub struct Database {
+    name: String,
+    port: u16,
+}
+
+impl Database {
+    /// A fresh database on the cluster that the tests of this process share.
+    pub async fn create() -> Self {
+        Self::create_on(&SHARED_CLUSTER).await
+    }
+
+    pub async fn create_on(cluster: &Postgres) -> Self {
+        let named = |name| Self {
+            name,
+            port: cluster.port(),
+        };
+        let name = format!("test_{}", CREATED.fetch_add(1, Ordering::Relaxed));
+        named("postgres".into())
+            .execute(&format!("CREATE DATABASE {name}"))
+            .await;
+        named(name)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// As the superuser, who needs no password.
+    pub fn url(&self) -> String {
+        self.url_via(self.port)
+    }
+
+    /// The same database through another port, such as a [`crate::Proxy`]'s.
+    pub fn url_via(&self, port: u16) -> String {
+        url("postgres", port, &self.name)
+    }
+
+    /// Runs one statement, or several separated by semicolons.
+    pub async fn execute(&self, sql: &str) {
+        sqlx::raw_sql(AssertSqlSafe(sql))
+            .execute(&mut self.connect().await)
+            .await
+            .unwrap_or_else(|error| panic!("{sql}: {error}"));
+    }
+
+    /// The first column of every row.
+    pub async fn column<T>(&self, sql: &str) -> Vec<T>
+    where
+        T: for<'row> Decode<'row, sqlx::Postgres> + Type<sqlx::Postgres> + Send + Unpin,
+    {
+        sqlx::query_scalar(AssertSqlSafe(sql))
+            .fetch_all(&mut self.connect().await)
+            .await
+            .unwrap_or_else(|error| panic!("{sql}: {error}"))
+    }
+
+    /// The first column of the only row.
+    pub async fn scalar<T>(&self, sql: &str) -> T
+    where
+        T: for<'row> Decode<'row, sqlx::Postgres> + Type<sqlx::Postgres> + Send + Unpin,
+    {
+        let mut values = self.column(sql).await;
+        assert_eq!(values.len(), 1, "the number of rows from {sql}");
+        values.remove(0)
+    }
+
+    /// Creates a user who needs `password` and may create, read and write tables here, and gives
+    /// that user's URL. Users belong to the whole cluster, so each test needs a name of its own.
+    pub async fn create_user(&self, name: &str, password: &str) -> String {
+        let role = format!("\"{}\"", name.replace('"', "\"\""));
+        let literal = password.replace('\'', "''");
+        self.execute(&format!(
+            "CREATE USER {role} PASSWORD '{literal}' IN ROLE pg_read_all_data, pg_write_all_data;
+             GRANT ALL ON DATABASE {} TO {role};
+             GRANT ALL ON SCHEMA public TO {role}",
+            self.name
+        ))
+        .await;
+        let encode = |text| utf8_percent_encode(text, NON_ALPHANUMERIC);
+        let credentials = format!("{}:{}", encode(name), encode(password));
+        url(&credentials, self.port, &self.name)
+    }
+
+    /// A connection of the test's own, for example to hold a lock.
+    pub async fn connect(&self) -> PgConnection {
+        PgConnection::connect(&self.url())
+            .await
+            .expect("the test database accepts connections")
+    }
+}

@@ -1,0 +1,112 @@
+//! Throw-away PostgreSQL clusters.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::LazyLock;
+
+use crate::free_port;
+use crate::keeper::{Account, Keeper, find_program};
+
+const ADVICE: &str = "install Debian's `postgresql` package";
+
+/// The superuser needs no password, and everybody else does.
+const ACCESS_RULES: &str = "\
+host all postgres 127.0.0.1/32 trust
+host all all 127.0.0.1/32 scram-sha-256
+";
+
+/// Tests kill processes and never the machine, so what the kernel has been given is safe.
+const SETTINGS: &str = "\
+listen_addresses = '127.0.0.1'
+unix_socket_directories = ''
+fsync = off
+max_connections = 300
+shared_buffers = 64MB
+timezone = 'UTC'
+";
+
+/// Copying a cluster is several times quicker than making one.
+static TEMPLATE: LazyLock<Keeper> = LazyLock::new(|| {
+    let keeper = Keeper::new(account(), "KILL", &[]);
+    keeper.run(
+        &program("initdb"),
+        &["--no-sync", "--no-locale", "-EUTF8", "-Upostgres", "data"],
+    );
+    for (file, text) in [("pg_hba.conf", ACCESS_RULES), ("postgresql.conf", SETTINGS)] {
+        std::fs::write(keeper.folder().join("data").join(file), text).expect("a writable cluster");
+    }
+    keeper
+});
+
+/// A cluster on loopback, for a test that needs to stop it. Others use [`crate::Database`].
+pub struct Postgres {
+    keeper: Keeper,
+    port: u16,
+}
+
+impl Postgres {
+    /// Blocks until the cluster accepts connections.
+    pub fn start() -> Self {
+        let port = free_port();
+        let server = [&program("postgres"), "-Ddata", "-p", &port.to_string()];
+        let keeper = Keeper::new(account(), "QUIT", &server);
+        let template = TEMPLATE.folder().join("data").display().to_string();
+        keeper.run("cp", &["-Rp", &template, "data"]);
+        let postgres = Self { keeper, port };
+        postgres.resume();
+        postgres
+    }
+
+    /// The database `postgres`, as the superuser.
+    pub fn url(&self) -> String {
+        url("postgres", self.port, "postgres")
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Stops it as a crash would: sessions are cut, and only committed work stays.
+    pub fn stop(&self) {
+        self.keeper.stop();
+    }
+
+    /// Starts it again with the same port and data, and blocks until it accepts connections.
+    pub fn resume(&self) {
+        let status_file = self.keeper.folder().join("data/postmaster.pid");
+        self.keeper.start(|| {
+            std::fs::read_to_string(&status_file)
+                .is_ok_and(|status| status.trim_end().ends_with("ready"))
+        });
+    }
+}
+
+pub(crate) fn url(credentials: &str, port: u16, database: &str) -> String {
+    format!("postgres://{credentials}@127.0.0.1:{port}/{database}")
+}
+
+fn program(name: &str) -> String {
+    let mut debian_folders: Vec<PathBuf> = std::fs::read_dir("/usr/lib/postgresql")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .map(|version| version.path().join("bin"))
+        .collect();
+    debian_folders.sort_by(|left, right| right.cmp(left));
+    find_program(name, debian_folders, ADVICE)
+}
+
+/// PostgreSQL refuses to run as root.
+fn account() -> Option<Account> {
+    let id = |option| {
+        let output = Command::new("id").args([option, "postgres"]).output();
+        String::from_utf8_lossy(&output.expect("id runs").stdout)
+            .trim()
+            .parse()
+            .unwrap_or_else(|_| panic!("There is no user `postgres`: {ADVICE}."))
+    };
+    rustix::process::geteuid().is_root().then(|| Account {
+        user: id("-u"),
+        group: id("-g"),
+    })
+}
