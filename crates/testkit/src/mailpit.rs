@@ -71,6 +71,10 @@ impl Mailpit {
             "--smtp-auth-allow-insecure",
         ];
         // It fails only when a provider is installed already.
+        #[allow(
+            deprecated,
+            reason = "the client needs a provider, though it speaks no TLS"
+        )]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let client = reqwest::Client::builder()
             .no_proxy()

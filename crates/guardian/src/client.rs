@@ -1,0 +1,156 @@
+//! The server's side: hands each command to a runner and waits for its report.
+
+use std::io::{self, ErrorKind};
+use std::path::{PathBuf, absolute};
+use std::pin::pin;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tokio::io::AsyncWriteExt;
+use tokio::net::UnixStream;
+use tokio::sync::{Semaphore, watch};
+
+use crate::launch::Launcher;
+use crate::wire::{self, Order, Report};
+use crate::{Command, Ended, Stop, descriptors, sweep};
+
+/// More commands than this wait for their turn.
+const MAX_RUNNING_COMMANDS: u64 = 4096;
+const MAX_IDLE_RUNNERS: usize = 128;
+/// One try may go to a guardian that is just dying.
+const MAX_NEW_RUNNERS_PER_COMMAND: u32 = 3;
+
+/// Runs commands. When it is dropped, the guardian process exits.
+pub struct Guardian {
+    launcher: Launcher,
+    idle_runners: Mutex<Vec<UnixStream>>,
+    turns: Semaphore,
+}
+
+/// Why a runner gave no report.
+enum Silence {
+    /// It was gone before it read the command, so another may run it.
+    NeverBegan,
+    Died,
+}
+
+impl Guardian {
+    /// The guardian process starts with the first command, and again if it has died.
+    ///
+    /// `program` calls [`crate::main`] when its first argument is [`crate::ARGUMENT`]. The file
+    /// `lock` is locked for as long as anything watches over a command; its folder must exist.
+    /// This raises the process's own limit on open files. Commands get the original one.
+    pub fn new(program: PathBuf, lock: PathBuf) -> Self {
+        let limits = descriptors::raise_limit();
+        // A running command takes one descriptor. Half are left for the rest of the server.
+        let turns = MAX_RUNNING_COMMANDS.min(limits.raised / 2);
+        Self {
+            launcher: Launcher::new(program, lock, limits.original),
+            idle_runners: Mutex::default(),
+            turns: Semaphore::new(turns as usize),
+        }
+    }
+
+    /// Runs the command at most once. When this returns, none of its processes is alive.
+    /// Dropping the future kills them too, but does not wait for that.
+    pub async fn run(&self, command: Command, mut stop: watch::Receiver<Stop>) -> Ended {
+        let _turn = tokio::select! {
+            biased;
+            _ = stop_beyond(Stop::No, &mut stop) => return Ended::Stopped,
+            turn = self.turns.acquire() => turn,
+        };
+        self.hand_over(command, &mut stop)
+            .await
+            .unwrap_or_else(|error| Ended::NotStarted(error.to_string()))
+    }
+
+    async fn hand_over(
+        &self,
+        mut command: Command,
+        stop: &mut watch::Receiver<Stop>,
+    ) -> io::Result<Ended> {
+        // The command has another working folder.
+        command.output_file = absolute(&command.output_file)?;
+        let (attempt_id, output_file) = (command.attempt_id.clone(), command.output_file.clone());
+        let order = wire::encode(&Order::Run(command))?;
+
+        let mut new_runners = 0;
+        while new_runners < MAX_NEW_RUNNERS_PER_COMMAND {
+            let idle = self.idle_runners().pop();
+            let mut runner = match idle {
+                Some(runner) => runner,
+                None => {
+                    new_runners += 1;
+                    self.launcher.new_runner().await?
+                }
+            };
+            match converse(&mut runner, &order, stop).await {
+                Ok(Report { ended, log_error }) => {
+                    if let Some(error) = log_error {
+                        tracing::warn!(attempt_id, error, "part of a command's log is lost");
+                    }
+                    self.keep(runner);
+                    return Ok(ended);
+                }
+                Err(Silence::NeverBegan) => {}
+                Err(Silence::Died) => {
+                    if let Err(error) = sweep::kill_attempts(vec![attempt_id.clone()]).await {
+                        tracing::error!(attempt_id, %error, "a command may still be running");
+                    }
+                    let _ = tokio::fs::remove_file(output_file).await;
+                    return Ok(Ended::GuardianDied);
+                }
+            }
+        }
+        Err(io::Error::other(
+            "the guardian process did not take the command. The server's log may say why.",
+        ))
+    }
+
+    fn keep(&self, runner: UnixStream) {
+        let mut idle = self.idle_runners();
+        if idle.len() < MAX_IDLE_RUNNERS {
+            idle.push(runner);
+        }
+    }
+
+    fn idle_runners(&self) -> MutexGuard<'_, Vec<UnixStream>> {
+        self.idle_runners
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Sends the order, and then each stop, until the report comes.
+async fn converse(
+    runner: &mut UnixStream,
+    order: &[u8],
+    stop: &mut watch::Receiver<Stop>,
+) -> Result<Report, Silence> {
+    let (reader, mut writer) = runner.split();
+    if writer.write_all(order).await.is_err() {
+        return Err(Silence::NeverBegan);
+    }
+    let mut report = pin!(wire::read_report(reader));
+    let mut sent = Stop::No;
+    loop {
+        tokio::select! {
+            report = &mut report => return report.map_err(|error| match error.kind() {
+                // A reset means that bytes were left unread, and the order is all that was sent.
+                ErrorKind::ConnectionReset if sent == Stop::No => Silence::NeverBegan,
+                _ => Silence::Died,
+            }),
+            wanted = stop_beyond(sent, stop) => sent = wanted,
+        }
+        if let Ok(order) = wire::encode(&Order::Stop(sent)) {
+            // If the runner is gone, the read says so.
+            let _ = writer.write_all(&order).await;
+        }
+    }
+}
+
+async fn stop_beyond(known: Stop, stop: &mut watch::Receiver<Stop>) -> Stop {
+    if let Ok(wanted) = stop.wait_for(|&wanted| wanted > known).await {
+        return *wanted;
+    }
+    std::future::pending().await
+}
