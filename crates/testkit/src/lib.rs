@@ -9,6 +9,7 @@ mod mailpit;
 mod port;
 mod postgres;
 mod proxy;
+mod smtp;
 mod waiting;
 
 pub use database::Database;
@@ -16,4 +17,5 @@ pub use mailpit::{Mailpit, Message};
 pub use port::free_port;
 pub use postgres::Postgres;
 pub use proxy::Proxy;
+pub use smtp::*;
 pub use waiting::eventually;

@@ -1,0 +1,15 @@
+use lettre::Address;
+
+/// Accepts one bare address, such as `ops@example.com`. The error says what to write instead.
+pub fn check_address(text: &str) -> Result<(), String> {
+    parse_address(text).map(drop)
+}
+
+pub(crate) fn parse_address(text: &str) -> Result<Address, String> {
+    match text.parse() {
+        Ok(address) if !text.contains(char::is_control) => Ok(address),
+        _ => Err(format!(
+            "{text:?} is not an email address. Write the address alone, like ops@example.com."
+        )),
+    }
+}
