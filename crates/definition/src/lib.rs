@@ -1,1 +1,52 @@
-//! Parses and checks workflow files.
+//! Parses and checks workflow files, and evaluates their templates and expressions.
+
+mod fingerprint;
+mod language;
+mod parameter;
+mod read;
+mod redact;
+mod suggest;
+mod workflow;
+mod yaml;
+
+use model::{Problem, Secret};
+
+pub use fingerprint::Fingerprint;
+pub use language::{
+    EvalError, Expression, InstanceValues, MAX_VALUE_BYTES, Scope, TaskValues, Template,
+};
+pub use parameter::{MAX_PARAMETER_BYTES, parameter_variable};
+pub use workflow::*;
+pub use yaml::MAX_FILE_BYTES;
+
+pub type Value = serde_json::Value;
+
+#[derive(Debug, Clone)]
+pub struct Parsed {
+    pub workflow: Workflow,
+    /// The file's text without its url passwords. Parsing it gives the same workflow.
+    pub source: String,
+    /// Each [`Mapping::login`] that came with a password, and that password, decoded.
+    pub passwords: Vec<(String, Secret)>,
+}
+
+/// Every problem has a location, and none shows any part of a url's password.
+pub fn parse(file: &[u8]) -> Result<Parsed, Vec<Problem>> {
+    let text = yaml::decode(file).map_err(|problem| vec![problem])?;
+    let document = yaml::Document::parse(&text).map_err(|problem| vec![problem])?;
+    let (workflow, passwords) = read::workflow(&document)?;
+    let source = redact::without_passwords(&document, &passwords)?;
+
+    let mut passwords: Vec<_> = passwords
+        .into_iter()
+        .filter(|found| !found.password.expose().is_empty())
+        .map(|found| (found.login, found.password))
+        .collect();
+    passwords.sort_by(|(a, _), (b, _)| a.cmp(b));
+    passwords.dedup();
+    Ok(Parsed {
+        workflow,
+        source,
+        passwords,
+    })
+}

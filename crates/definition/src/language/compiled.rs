@@ -1,0 +1,229 @@
+//! Templates and expressions, compiled once and shared by every instance.
+
+use std::{collections::HashSet, fmt, sync::Arc};
+
+use minijinja::{Environment, Error, ErrorKind, Value};
+
+use super::{
+    MAX_VALUE_BYTES, Reference, Scope, Use,
+    environment::{FOR_TEXT, FOR_URLS},
+    has_tags, json, operator, reference, rewrite,
+    token::{self, Token},
+};
+
+const TEMPLATE_NAME: &str = "template";
+const MAX_SHOWN_CHARS: usize = 80;
+
+/// Says which template or expression failed, why, and what to do.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("Cannot evaluate `{shown}`: {cause}")]
+pub struct EvalError {
+    shown: String,
+    cause: String,
+}
+
+#[derive(Clone)]
+pub struct Template(Arc<Compiled<Option<Box<Environment<'static>>>>>);
+
+#[derive(Clone)]
+pub struct Expression(Arc<Compiled<minijinja::Expression<'static, 'static>>>);
+
+struct Compiled<P> {
+    source: String,
+    meaning: String,
+    references: Vec<Reference>,
+    program: P,
+}
+
+impl Template {
+    pub(crate) fn compile(source: &str) -> Result<Self, String> {
+        Self::compile_in(&FOR_TEXT, source)
+    }
+
+    /// Values are percent-encoded as they are rendered.
+    pub(crate) fn compile_url(source: &str) -> Result<Self, String> {
+        Self::compile_in(&FOR_URLS, source)
+    }
+
+    pub(crate) fn from_literal(text: &str) -> Self {
+        Self(Arc::new(Compiled {
+            source: text.to_owned(),
+            meaning: text.to_owned(),
+            references: Vec::new(),
+            program: None,
+        }))
+    }
+
+    fn compile_in(settings: &Environment<'static>, source: &str) -> Result<Self, String> {
+        if !has_tags(source) {
+            return Ok(Self::from_literal(source));
+        }
+        let invalid = |error: Error| {
+            format!(
+                "This template is not valid: {}. Mend it, or put text that is no template between \
+                 {{% raw %}} and {{% endraw %}}.",
+                detail(&error)
+            )
+        };
+        let tokens = token::of_template(source)?;
+        let as_written = settings.template_from_str(source).map_err(invalid)?;
+        let free = as_written.undeclared_variables(false);
+        let mut program = Box::new(settings.clone());
+        program
+            .add_template_owned(TEMPLATE_NAME, rewrite::with_calls(source, &tokens))
+            .map_err(invalid)?;
+        Compiled::new(source, &tokens, &free, Some(program)).map(Self)
+    }
+
+    pub fn render(&self, scope: &Scope) -> Result<String, EvalError> {
+        let Some(program) = &self.0.program else {
+            return Ok(self.0.source.clone());
+        };
+        let template = program.get_template(TEMPLATE_NAME);
+        match template.and_then(|template| template.render(scope.root())) {
+            Ok(text) if text.len() <= MAX_VALUE_BYTES => Ok(text),
+            Ok(_) => Err(self.0.explain(&ErrorKind::OutOfFuel.into(), scope)),
+            Err(error) => Err(self.0.explain(&error, scope)),
+        }
+    }
+
+    /// Its text, if it has no tags.
+    pub fn literal(&self) -> Option<&str> {
+        self.0.program.is_none().then_some(&self.0.source)
+    }
+
+    pub(crate) fn meaning(&self) -> &str {
+        &self.0.meaning
+    }
+
+    pub(crate) fn references(&self) -> &[Reference] {
+        &self.0.references
+    }
+
+    /// The parts of the source that lie outside its tags.
+    pub(crate) fn fixed_parts(&self) -> Vec<&str> {
+        let tokens = token::of_template(&self.0.source).unwrap_or_default();
+        let text = tokens.iter().filter(|t| t.kind == token::Kind::Text);
+        text.map(|token| token.text).collect()
+    }
+}
+
+impl Expression {
+    pub(crate) fn compile(source: &str) -> Result<Self, String> {
+        let invalid = |error: Error| {
+            format!(
+                "This expression is not valid: {}. Write it like `params.size > 0 and \
+                 params.region == \"north\"`.",
+                detail(&error)
+            )
+        };
+        let compile = |text: String| FOR_TEXT.compile_expression_owned(text).map_err(invalid);
+        let tokens = token::of_expression(source)?;
+        let free = compile(source.to_owned())?.undeclared_variables(false);
+        let program = compile(rewrite::with_calls(source, &tokens))?;
+        Compiled::new(source, &tokens, &free, program).map(Self)
+    }
+
+    pub fn eval(&self, scope: &Scope) -> Result<crate::Value, EvalError> {
+        self.run(scope, |value| json::to_json(&value))
+    }
+
+    pub fn is_true(&self, scope: &Scope) -> Result<bool, EvalError> {
+        self.run(scope, |value| match value.is_undefined() {
+            true => Err(ErrorKind::UndefinedError.into()),
+            false => Ok(operator::condition(value).is_true()),
+        })
+    }
+
+    fn run<T>(&self, scope: &Scope, read: fn(Value) -> Result<T, Error>) -> Result<T, EvalError> {
+        let outcome = self.0.program.eval(scope.root()).and_then(read);
+        outcome.map_err(|error| self.0.explain(&error, scope))
+    }
+
+    pub(crate) fn meaning(&self) -> &str {
+        &self.0.meaning
+    }
+
+    pub(crate) fn references(&self) -> &[Reference] {
+        &self.0.references
+    }
+
+    /// The variables that it reads. `None` may be any of them.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = Option<&str>> {
+        let references = self.references().iter();
+        references
+            .filter(|reference| reference.segment(0) == Some("vars"))
+            .map(|reference| reference.segment(1))
+    }
+}
+
+impl<P> Compiled<P> {
+    fn new(
+        source: &str,
+        tokens: &[Token<'_>],
+        free: &HashSet<String>,
+        program: P,
+    ) -> Result<Arc<Self>, String> {
+        reference::check_calls(tokens)?;
+        Ok(Arc::new(Self {
+            source: source.to_owned(),
+            meaning: token::meaning(tokens),
+            references: reference::find(source, tokens, free),
+            program,
+        }))
+    }
+
+    fn explain(&self, error: &Error, scope: &Scope) -> EvalError {
+        let cause = match error.kind() {
+            ErrorKind::UndefinedError => self.explain_undefined(scope),
+            ErrorKind::OutOfFuel => "it takes too many steps, or gives more than 1 MiB. Move this \
+                work to a command."
+                .to_owned(),
+            _ if detail(error).contains("unsupported types") => format!(
+                "{}. Turn text or null into a number with `| int` or `| float`, and join text \
+                 with `~`.",
+                detail(error)
+            ),
+            _ => format!("{}.", detail(error)),
+        };
+        let source = self.source.trim();
+        let mut shown: String = source.chars().take(MAX_SHOWN_CHARS).collect();
+        if shown.len() < source.len() {
+            shown += "...";
+        }
+        let shown = shown.replace('\n', " ");
+        EvalError { shown, cause }
+    }
+
+    fn explain_undefined(&self, scope: &Scope) -> String {
+        let is_missing = |r: &&Reference| r.used != Use::Optional && !scope.has(&r.path);
+        let Some(missing) = self.references.iter().find(is_missing) else {
+            return "a value in it is undefined. Give each `if` an `else`, or add `| default(...)`."
+                .to_owned();
+        };
+        let advice = match (missing.segment(2), missing.segment(3)) {
+            (Some("outputs"), Some(key)) => {
+                format!("Have the command write a line `{key}=VALUE` to $REPRISE_OUTPUT")
+            }
+            _ => "Check the name".to_owned(),
+        };
+        format!("`{missing}` is undefined. {advice}, or add `| default(...)`.")
+    }
+}
+
+fn detail(error: &Error) -> String {
+    let detail = error.detail();
+    detail.map_or_else(|| error.kind().to_string(), str::to_owned)
+}
+
+impl fmt::Debug for Template {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.source.fmt(f)
+    }
+}
+
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.source.fmt(f)
+    }
+}
