@@ -1,6 +1,8 @@
 //! Hides secrets in text, whole or as it arrives.
 
-use aho_corasick::AhoCorasick;
+use std::sync::OnceLock;
+
+use aho_corasick::{AhoCorasick, Match};
 
 /// Masking a shorter secret would garble ordinary text, and show what the secret is.
 const MIN_SECRET_BYTES: usize = 4;
@@ -10,13 +12,14 @@ const STARS: &[u8] = b"***";
 #[derive(Clone)]
 pub struct Mask {
     secrets: Vec<String>,
-    finder: Option<AhoCorasick>,
+    /// Built at first use, since many commands print nothing.
+    finder: OnceLock<AhoCorasick>,
 }
 
 impl Mask {
     /// Secrets under 4 bytes are left alone.
     pub fn new(secrets: &[String]) -> Self {
-        let secrets: Vec<String> = secrets
+        let secrets = secrets
             .iter()
             // A shell often drops the white space around a value.
             .filter_map(|secret| {
@@ -26,15 +29,28 @@ impl Mask {
             })
             .map(str::to_owned)
             .collect();
-        let finder = (!secrets.is_empty())
-            .then(|| AhoCorasick::new(&secrets).expect("secrets are far smaller than 2 GiB"));
-        Self { secrets, finder }
+        Self {
+            secrets,
+            finder: OnceLock::new(),
+        }
     }
 
     pub fn apply(&self, text: &str) -> String {
         let mut masking = Masking::new(self);
         let masked = [masking.push(text.as_bytes()), masking.finish()].concat();
         String::from_utf8_lossy(&masked).into_owned()
+    }
+
+    /// Every secret in `bytes`, by where it starts.
+    fn find_in(&self, bytes: &[u8]) -> Vec<Match> {
+        if self.secrets.is_empty() || bytes.is_empty() {
+            return Vec::new();
+        }
+        let build = || AhoCorasick::new(&self.secrets).expect("secrets are far under 2 GiB");
+        let finder = self.finder.get_or_init(build);
+        let mut found: Vec<_> = finder.find_overlapping_iter(bytes).collect();
+        found.sort_by_key(Match::start);
+        found
     }
 
     /// Where a secret may have begun that `bytes` do not hold the whole of, or else their end.
@@ -76,15 +92,10 @@ impl<'a> Masking<'a> {
     }
 
     fn release(&mut self, end: usize) -> Vec<u8> {
-        let mut found: Vec<_> = (self.mask.finder.iter())
-            .flat_map(|finder| finder.find_overlapping_iter(&self.held))
-            .filter(|secret| secret.start() < end)
-            .collect();
-        found.sort_by_key(|secret| secret.start());
-
         let mut shown = Vec::with_capacity(end);
         let mut done = self.hidden;
-        for secret in found {
+        let found = self.mask.find_in(&self.held);
+        for secret in found.iter().take_while(|secret| secret.start() < end) {
             if secret.start() >= done {
                 shown.extend_from_slice(&self.held[done..secret.start()]);
                 shown.extend_from_slice(STARS);
