@@ -37,6 +37,22 @@ pub struct Delivery {
     pub refused: Vec<(String, String)>,
 }
 
+impl Delivery {
+    /// Who did not get the mail, and why.
+    pub fn refusals(&self) -> Option<String> {
+        let sentence = |(address, reply): &(String, String)| {
+            format!(
+                "Recipient {address} was refused: {}.",
+                reply.trim_end_matches('.')
+            )
+        };
+        self.refused
+            .iter()
+            .map(sentence)
+            .reduce(|all, next| format!("{all} {next}"))
+    }
+}
+
 /// Logs in if there is a password and the server takes one. A recipient that is refused or
 /// malformed does not stop the others.
 pub async fn send(

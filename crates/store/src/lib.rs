@@ -1,1 +1,82 @@
-//! All SQL on Reprise's own store.
+//! All SQL on Reprise's own store, written once for SQLite and PostgreSQL.
+
+mod access;
+mod dialect;
+mod error;
+mod instances;
+mod key;
+mod migrate;
+mod outbox;
+mod settings;
+mod versions;
+mod writer;
+
+use std::sync::Arc;
+
+use model::Timestamp;
+use sqlx::AnyPool;
+use tokio::sync::{mpsc, watch};
+
+pub use dialect::Location;
+pub use error::{Result, StoreError};
+pub use instances::{Lease, OwnerId, Stored};
+pub use key::Key;
+pub use outbox::{Letter, OutboxMail};
+pub use settings::Setting;
+pub use versions::{Origin, StoredVersion};
+pub use writer::{Outage, Save, Saved};
+
+#[derive(Clone)]
+pub struct Store {
+    reads: AnyPool,
+    /// One connection with a fair queue, so that a busy writer cannot starve a setting.
+    writes: AnyPool,
+    saves: mpsc::UnboundedSender<writer::Queued>,
+    outage: watch::Receiver<Option<Outage>>,
+    key: Arc<Key>,
+    domain: Arc<str>,
+}
+
+impl Store {
+    /// Connects, migrates, and checks that `key` is the one that sealed the store's secrets.
+    ///
+    /// `folder` names the data folder. Its locks say which owners are alive, so a store that is in
+    /// use from another folder is refused.
+    pub async fn open(location: &Location, key: Key, folder: &str) -> Result<Self> {
+        let (reads, writes) = location.connect(folder).await?;
+        migrate::run(&writes, location.dialect).await?;
+        let domain = settings::identify(&writes, &key).await?;
+        location
+            .dialect
+            .refuse_other_folders(&writes, folder)
+            .await?;
+        let (saves, outage) = writer::spawn(writes.clone(), location.dialect);
+        Ok(Self {
+            reads,
+            writes,
+            saves,
+            outage,
+            key: Arc::new(key),
+            domain: domain.into(),
+        })
+    }
+
+    /// A random name for this store, which keeps its checkpoints apart from another's in a target.
+    pub fn domain(&self) -> &str {
+        &self.domain
+    }
+
+    /// `Some` while saves are failing.
+    pub fn outage(&self) -> watch::Receiver<Option<Outage>> {
+        self.outage.clone()
+    }
+
+    pub async fn close(&self) {
+        self.reads.close().await;
+        self.writes.close().await;
+    }
+}
+
+fn time_from(milliseconds: i64) -> Result<Timestamp> {
+    Timestamp::from_millisecond(milliseconds).map_err(StoreError::damaged)
+}

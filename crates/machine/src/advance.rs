@@ -1,0 +1,101 @@
+//! After every event: start what can start, and work out the instance's state.
+
+use model::{AttemptState, InstanceState};
+
+use crate::{Halt, failure_session::retry_due, step::Step, tasks::Standing};
+
+impl Step<'_> {
+    pub(crate) fn advance(&mut self) {
+        if !self.instance.state.is_live() {
+            return;
+        }
+        self.end_quiet_sessions();
+        self.give_up_spent_waits();
+        let admitted = self.instance.state != InstanceState::Queued;
+        if admitted && self.instance.halt.is_none() && self.context.may_start_tasks {
+            while self.start_ready_tasks() {}
+        }
+        self.set_state(self.present_state());
+        let retries = self.attempts_that_are(Standing::Waiting).into_iter();
+        let retries = retries
+            .filter_map(|position| {
+                retry_due(&self.instance.attempts[position], self.context.settings)
+            })
+            .filter(|_| self.context.may_start_tasks);
+        self.out.wake_at = retries.chain(self.next_session_end()).min();
+    }
+
+    /// Returns whether any task started. One that ends on the spot can make others ready.
+    fn start_ready_tasks(&mut self) -> bool {
+        let handlers_due = self.handlers_are_due();
+        let mut started = false;
+        for task in 0..self.context.workflow.tasks.len() {
+            if self.is_ready(task, handlers_due) || self.wait_is_over(task) {
+                self.start_task(task);
+                started = true;
+            }
+        }
+        started
+    }
+
+    fn is_ready(&self, task: usize, handlers_due: bool) -> bool {
+        let definition = &self.context.workflow.tasks[task];
+        let mut before = definition.after.iter().map(|&task| self.standing(task));
+        self.standing(task) == Standing::Pending
+            && if definition.on_failure {
+                // A clean-up that fails must not keep the next handler from paging someone.
+                handlers_due && before.all(Standing::is_settled)
+            } else {
+                before.all(|standing| standing == Standing::Finished)
+            }
+    }
+
+    fn wait_is_over(&self, task: usize) -> bool {
+        let latest = self.latest.attempt(self.instance, task);
+        latest
+            .and_then(|attempt| retry_due(attempt, self.context.settings))
+            .is_some_and(|due| due <= self.context.now)
+    }
+
+    fn handlers_are_due(&self) -> bool {
+        let workflow = self.context.workflow;
+        let is_busy = |task| {
+            matches!(self.standing(task), Standing::Running | Standing::Waiting)
+                || self.is_ready(task, false)
+        };
+        self.latest.culprit(self.instance, workflow).is_some()
+            && !(0..workflow.tasks.len())
+                .any(|task| !workflow.tasks[task].on_failure && is_busy(task))
+    }
+
+    fn present_state(&self) -> InstanceState {
+        let workflow = self.context.workflow;
+        let tasks = || 0..workflow.tasks.len();
+        let any = |standing| tasks().any(|task| self.standing(task) == standing);
+        if any(Standing::Running) {
+            return InstanceState::Running;
+        }
+        match self.instance.halt {
+            Some(Halt::Abort { .. }) => return InstanceState::Aborted,
+            Some(Halt::Cancel { .. }) => return InstanceState::Canceled,
+            None => {}
+        }
+        let handlers_due = self.handlers_are_due();
+        if self.instance.state == InstanceState::Queued {
+            InstanceState::Queued
+        } else if tasks().any(|task| self.is_ready(task, handlers_due)) {
+            InstanceState::Running
+        } else if any(Standing::Waiting) {
+            InstanceState::Waiting
+        } else if let Some(culprit) = self.latest.culprit(self.instance, workflow) {
+            match culprit.state {
+                AttemptState::Interrupted => InstanceState::Interrupted,
+                _ => InstanceState::Failed,
+            }
+        } else if any(Standing::Canceled) {
+            InstanceState::Canceled
+        } else {
+            InstanceState::Completed
+        }
+    }
+}

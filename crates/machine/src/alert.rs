@@ -1,0 +1,66 @@
+//! The words of alert mails.
+
+use model::{AttemptState, FailureClass, MailKind, utc};
+
+use crate::{Mail, describe::mishap, step::Step};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Alert {
+    /// A failure session has started.
+    Retrying,
+    GaveUp,
+    Recovered,
+}
+
+impl Step<'_> {
+    /// Queues a mail about the failure of the attempt at `position`. `news` says what follows it.
+    pub(crate) fn alert(&mut self, position: usize, alert: Alert, news: &str) {
+        let attempt = &self.instance.attempts[position];
+        if alert != Alert::Recovered {
+            self.instance.troubled.insert(attempt.task.clone());
+        }
+        if !self.context.settings.send_email_alert {
+            return;
+        }
+        let (workflow, task) = (&self.instance.workflow, &attempt.task);
+        let befell = match attempt.state {
+            AttemptState::Interrupted => "was interrupted",
+            _ => "failed",
+        };
+        let cause = mishap(attempt);
+        let (subject, lead) = match alert {
+            Alert::Retrying => (
+                format!("{task} {befell}, retrying"),
+                format!("{cause}\n\n{news}"),
+            ),
+            Alert::GaveUp => (
+                format!("{task} {befell}, gave up"),
+                format!("{cause}\n\n{news}"),
+            ),
+            Alert::Recovered => (
+                format!("{task} recovered"),
+                format!("Task {task} has recovered. {news}\n\nThe cause was: {cause}"),
+            ),
+        };
+        let params = self.instance.params.iter();
+        let params: String = params
+            .map(|(name, value)| format!("Parameter {name}: {value}\n"))
+            .collect();
+        let body = format!(
+            "{lead}\n\n{url}\n\nWorkflow: {workflow}\nInstance: {id}\nBusiness date: {date}\n{params}\
+             Failure class: {class}\nFailed at: {at}, on {node}\n",
+            url = self.instance_url(),
+            id = self.instance.id,
+            date = self.instance.date,
+            class = attempt.class.unwrap_or(FailureClass::Other).label(),
+            at = utc(attempt.ended_at.unwrap_or(self.context.now)),
+            node = attempt.node,
+        );
+        self.out.mails.push(Mail {
+            kind: MailKind::Alert,
+            to: Vec::new(),
+            subject: format!("[Reprise] {workflow}: {subject}"),
+            body,
+        });
+    }
+}

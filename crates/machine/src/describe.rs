@@ -1,0 +1,209 @@
+//! An instance as people see it. Reasons are worked out here each time, and never stored.
+
+use std::collections::BTreeMap;
+
+use definition::{Value, Workflow};
+use model::{
+    AttemptState, AttemptView, InstanceState, InstanceView, RecoverySettings, TaskView, counted,
+    utc,
+};
+
+use crate::{
+    Attempt, Circumstances, Halt, Instance, Sequel,
+    failure_session::{budget, retry_due},
+    plan::obstacle,
+    tasks::{Latest, Standing},
+};
+
+pub fn describe(
+    instance: &Instance,
+    around: Circumstances,
+    settings: &RecoverySettings,
+) -> InstanceView {
+    let workflow = around.original;
+    let latest = Latest::new(instance, workflow);
+    let latest_attempts =
+        || (0..workflow.tasks.len()).filter_map(|task| latest.attempt(instance, task));
+    let next_retry = latest_attempts()
+        .filter_map(|attempt| Some((retry_due(attempt, settings)?, attempt)))
+        .min_by_key(|(due, _)| *due);
+    let cause = match next_retry {
+        Some((due, attempt)) => Some(format!(
+            "{} {}",
+            mishap(attempt),
+            wait(instance, attempt, settings, utc(due))
+        )),
+        None => cause(instance, workflow, &latest),
+    };
+    let stopped = instance.state.is_stopped();
+    let not_recoverable = stopped.then(|| obstacle(instance, around)).flatten();
+    let mut tasks = task_views(workflow);
+    for (position, task) in tasks.iter_mut().enumerate() {
+        task.state = match latest.standing(instance, position) {
+            Standing::Pending => None,
+            Standing::Waiting => Some(AttemptState::Waiting),
+            _ => latest
+                .attempt(instance, position)
+                .map(|attempt| attempt.state),
+        };
+    }
+    InstanceView {
+        id: instance.id,
+        workflow: instance.workflow.clone(),
+        version: instance.version,
+        state: instance.state,
+        recoverable: stopped && not_recoverable.is_none(),
+        reason: match (&cause, &not_recoverable) {
+            (Some(cause), Some(why)) => Some(format!("{cause} {why}")),
+            _ => cause.clone(),
+        },
+        cause,
+        not_recoverable,
+        recoveries: instance.recoveries,
+        recovery: workflow.recovery,
+        params: instance.params.clone(),
+        date: instance.date,
+        started_by: instance.started_by.clone(),
+        created_at: instance.created_at,
+        started_at: instance.started_at,
+        ended_at: instance.ended_at,
+        waiting_until: next_retry.map(|(due, _)| due),
+        stopping: instance.state.is_live() && instance.halt.is_some(),
+        tasks,
+        attempts: instance
+            .attempts
+            .iter()
+            .map(|attempt| attempt_view(instance, attempt))
+            .collect(),
+    }
+}
+
+/// A definition's tasks, before any has started.
+pub fn task_views(workflow: &Workflow) -> Vec<TaskView> {
+    let view = |task: &definition::Task| TaskView {
+        name: task.name.clone(),
+        kind: task.kind(),
+        on_failure: task.on_failure,
+        state: None,
+    };
+    workflow.tasks.iter().map(view).collect()
+}
+
+fn attempt_view(instance: &Instance, attempt: &Attempt) -> AttemptView {
+    let load = attempt.load.as_ref();
+    let as_text = |value: &Value| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), str::to_owned)
+    };
+    AttemptView {
+        task: attempt.task.clone(),
+        kind: attempt.kind,
+        attempt: attempt.number,
+        state: attempt.state,
+        node: attempt.node.clone(),
+        started_at: attempt.started_at,
+        ended_at: attempt.ended_at,
+        failure_class: attempt.class,
+        error: attempt.error.clone(),
+        rows: load.map(|load| load.rows),
+        resumed_after_rows: load
+            .map(|load| {
+                instance
+                    .rows_of_pass(&attempt.task, load.pass, attempt.number - 1)
+                    .read
+            })
+            .filter(|rows| *rows > 0),
+        progress: load.and_then(|load| load.progress),
+        outputs: attempt
+            .outputs
+            .iter()
+            .map(|(key, value)| (key.clone(), as_text(value)))
+            .collect(),
+    }
+}
+
+/// What befell an attempt that failed or was interrupted, as a sentence.
+pub(crate) fn mishap(attempt: &Attempt) -> String {
+    let befell = match attempt.state {
+        AttemptState::Interrupted => "was interrupted",
+        _ => "failed",
+    };
+    let error = attempt.error.as_deref().unwrap_or_default().trim_end();
+    let stop = if error.ends_with(['.', '!', '?']) {
+        ""
+    } else {
+        "."
+    };
+    format!("Task {} {befell}: {error}{stop}", attempt.task)
+}
+
+fn wait(
+    instance: &Instance,
+    attempt: &Attempt,
+    settings: &RecoverySettings,
+    due: String,
+) -> String {
+    if attempt.sequel == Sequel::Recovery {
+        let (used, allowed) = budget(instance, attempt, settings);
+        format!(
+            "Waiting until {due} for recovery attempt {} of {allowed}.",
+            used + 1
+        )
+    } else {
+        format!("Waiting until {due} for retry {}.", attempt.retries_spent)
+    }
+}
+
+fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<String> {
+    let culprit = latest.culprit(instance, workflow).map(mishap);
+    match (instance.state, &instance.halt) {
+        (InstanceState::Completed, _) => None,
+        (InstanceState::Aborted, Some(Halt::Abort { by })) => {
+            Some(format!("Aborted by {by}. {}", rows_left(instance)))
+        }
+        (_, Some(Halt::Abort { by })) => {
+            Some(format!("Aborted by {by}. Its tasks are being killed."))
+        }
+        (InstanceState::Running, Some(Halt::Cancel { by })) => Some(format!(
+            "Canceled by {by}. Running commands finish, and mappings stop at their next commit."
+        )),
+        (_, Some(Halt::Cancel { by })) => Some(format!("Canceled by {by}.")),
+        (InstanceState::Queued, None) => workflow
+            .max_running
+            .map(|limit| format!("Waiting for its turn: the workflow has max_running: {limit}.")),
+        (_, None) => culprit.or_else(|| {
+            let mut attempts =
+                (0..workflow.tasks.len()).filter_map(|task| latest.attempt(instance, task));
+            attempts.find_map(|attempt| match &attempt.sequel {
+                Sequel::Canceled { by } if !attempt.state.is_finished() => {
+                    Some(format!("Task {} was canceled by {by}.", attempt.task))
+                }
+                _ => None,
+            })
+        }),
+    }
+}
+
+fn rows_left(instance: &Instance) -> String {
+    let mut by_table = BTreeMap::<&str, u64>::new();
+    for load in instance
+        .attempts
+        .iter()
+        .filter_map(|attempt| attempt.load.as_ref())
+    {
+        *by_table.entry(&load.table).or_default() += load.rows.written;
+    }
+    let sentence = |(table, rows): (&str, u64)| {
+        let stay = if rows == 1 { "stays" } else { "stay" };
+        format!("{} {stay} committed in {table}.", counted(rows, "row"))
+    };
+    if by_table.is_empty() {
+        return "No rows were committed.".into();
+    }
+    by_table
+        .into_iter()
+        .map(sentence)
+        .collect::<Vec<_>>()
+        .join(" ")
+}

@@ -1,0 +1,70 @@
+//! A person's orders to go on.
+
+use model::{InstanceState, Severity, VersionId};
+
+use crate::{
+    Refusal, Sequel,
+    step::Step,
+    tasks::{Standing, with_followers},
+};
+
+impl Step<'_> {
+    pub(crate) fn recover(
+        &mut self,
+        by: &str,
+        from: Option<&str>,
+        version: VersionId,
+    ) -> Result<(), Refusal> {
+        if !self.instance.state.is_stopped() {
+            return Err(Refusal(format!("The instance is {}.", self.instance.state)));
+        }
+        let workflow = self.context.workflow;
+        let again = with_followers(workflow, from.and_then(|name| workflow.position(name)));
+        for (task, definition) in workflow.tasks.iter().enumerate() {
+            let Some(position) = self.latest.0[task] else {
+                continue;
+            };
+            let attempt = &self.instance.attempts[position];
+            let sequel = if again[task] || definition.on_failure || attempt.needs_new_definition {
+                Sequel::Afresh
+            } else if matches!(self.standing(task), Standing::Finished | Standing::Pending) {
+                continue;
+            } else {
+                Sequel::Again
+            };
+            let attempt = self.edit(position);
+            attempt.sequel = sequel;
+            attempt.retries_spent = 0;
+        }
+        // Another definition may bring new parameters, which take their defaults.
+        if let Ok(params) = workflow.bind(self.instance.params.clone()) {
+            self.instance.params = params;
+        }
+        self.instance.version = version;
+        self.instance.halt = None;
+        self.instance.sessions.clear();
+        self.instance.recoveries = self.instance.recoveries.saturating_add(1);
+        self.set_state(InstanceState::Queued);
+        let from = from
+            .map(|task| format!(", from task {task}"))
+            .unwrap_or_default();
+        self.record(
+            Severity::Info,
+            None,
+            format!("Recovery started by {by}{from}."),
+        );
+        Ok(())
+    }
+
+    pub(crate) fn retry_now(&mut self, by: &str) -> Result<(), Refusal> {
+        let waiting = self.attempts_that_are(Standing::Waiting);
+        if waiting.is_empty() {
+            return Err(Refusal("No task is waiting for a retry.".into()));
+        }
+        self.record(Severity::Info, None, format!("Retry now, by {by}."));
+        for position in waiting {
+            self.spend_wait(position);
+        }
+        Ok(())
+    }
+}

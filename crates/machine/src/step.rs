@@ -1,0 +1,117 @@
+//! Applies one event.
+
+use definition::{Scope, Workflow};
+use model::{EventView, InstanceState, RecoverySettings, Severity, Timestamp};
+
+use crate::{
+    Attempt, Event, Instance, Refusal, Transition,
+    tasks::{Latest, Standing},
+};
+
+/// All that a decision may depend on, beside the instance and the event.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub workflow: &'a Workflow,
+    pub settings: &'a RecoverySettings,
+    pub now: Timestamp,
+    pub node: &'a str,
+    /// The console's address, with no slash at its end.
+    pub public_url: &'a str,
+    /// False while the process shuts down or only keeps the books: then no task starts.
+    pub may_start_tasks: bool,
+}
+
+pub fn apply(
+    instance: &mut Instance,
+    event: Event,
+    context: Context,
+) -> Result<Transition, Refusal> {
+    let mut step = Step {
+        latest: Latest::new(instance, context.workflow),
+        instance,
+        context,
+        scope: None,
+        out: Transition::default(),
+    };
+    match event {
+        Event::Admitted => step.admit(),
+        Event::Tick => {}
+        Event::TaskEnded { attempt, outcome } => step.task_ended(attempt, outcome),
+        Event::Counted {
+            attempt,
+            rows,
+            progress,
+        } => step.counted(attempt, &rows, progress),
+        Event::OwnerDied { last_alive } => step.owner_died(last_alive),
+        Event::Cancel { by } => step.cancel(by)?,
+        Event::CancelTask { task, by } => step.cancel_task(&task, by)?,
+        Event::Abort { by } => step.abort(by)?,
+        Event::Recover { by, from, version } => step.recover(&by, from.as_deref(), version)?,
+        Event::RetryNow { by } => step.retry_now(&by)?,
+    }
+    step.advance();
+    Ok(step.out)
+}
+
+/// One event's work in progress.
+pub(crate) struct Step<'a> {
+    pub instance: &'a mut Instance,
+    pub context: Context<'a>,
+    pub latest: Latest,
+    /// What templates see. Built when first needed, then kept up to date.
+    pub scope: Option<Scope>,
+    pub out: Transition,
+}
+
+impl Step<'_> {
+    fn admit(&mut self) {
+        if self.instance.state == InstanceState::Queued {
+            self.set_state(InstanceState::Running);
+            self.instance.started_at.get_or_insert(self.context.now);
+        }
+    }
+
+    pub fn standing(&self, task: usize) -> Standing {
+        self.latest.standing(self.instance, task)
+    }
+
+    /// The positions of the latest attempts of the tasks that stand so.
+    pub fn attempts_that_are(&self, standing: Standing) -> Vec<usize> {
+        let latest = self.latest.0.iter().flatten().copied();
+        latest
+            .filter(|&position| Standing::of(Some(&self.instance.attempts[position])) == standing)
+            .collect()
+    }
+
+    /// The only way to change an attempt, so that none is left unsaved.
+    pub fn edit(&mut self, position: usize) -> &mut Attempt {
+        self.out.changed = true;
+        self.out.changed_attempts.insert(position);
+        &mut self.instance.attempts[position]
+    }
+
+    pub fn set_state(&mut self, state: InstanceState) {
+        if self.instance.state != state {
+            self.instance.state = state;
+            self.instance.ended_at = (!state.is_live()).then_some(self.context.now);
+            self.out.changed = true;
+        }
+    }
+
+    pub fn record(&mut self, severity: Severity, task: Option<&str>, message: String) {
+        self.out.changed = true;
+        self.out.events.push(EventView {
+            at: self.context.now,
+            severity,
+            task: task.map(str::to_owned),
+            message,
+        });
+    }
+
+    pub fn instance_url(&self) -> String {
+        format!(
+            "{}/monitor/instances/{}",
+            self.context.public_url, self.instance.id
+        )
+    }
+}

@@ -1,0 +1,180 @@
+//! Records how an attempt ended, and decides what follows it.
+
+use std::collections::BTreeMap;
+
+use definition::{Task, Value};
+use model::{
+    AttemptState, Failure, FailureClass, Progress, RecoveryMode, Rows, Severity, TaskKind,
+    Timestamp, elapsed,
+};
+
+use crate::{Halt, Outcome, Sequel, step::Step, tasks::Standing};
+
+impl<'a> Step<'a> {
+    pub(crate) fn task_ended(&mut self, position: usize, outcome: Outcome) {
+        if self.instance.attempts[position].state != AttemptState::Running {
+            return;
+        }
+        let now = self.context.now;
+        match (outcome, self.ordered_end(position)) {
+            (Outcome::Completed { outputs }, _) => {
+                let outputs = outputs
+                    .into_iter()
+                    .map(|(key, text)| (key, Value::String(text)));
+                self.finish(position, AttemptState::Completed, outputs.collect());
+            }
+            // A command that a cancel let run on has failed by itself, and its error matters.
+            (Outcome::Failed(failure), Some(AttemptState::Canceled)) => {
+                self.close_with(position, AttemptState::Failed, now, failure);
+            }
+            (_, Some(state)) => self.close(position, state, now),
+            (Outcome::Failed(failure), None) => self.fail(position, failure),
+            (Outcome::Stopped | Outcome::ShutDown, None) => self.shut_down(position),
+            (Outcome::StoreLost { tries }, None) => self.store_lost(position, tries),
+        }
+    }
+
+    pub(crate) fn owner_died(&mut self, last_alive: Timestamp) {
+        for position in self.attempts_that_are(Standing::Running) {
+            let attempt = &self.instance.attempts[position];
+            let ended_at = last_alive.min(self.context.now).max(attempt.started_at);
+            let message = format!("the process running it on {} died", attempt.node);
+            if let Some(state) = self.ordered_end(position) {
+                self.close(position, state, ended_at);
+            } else {
+                let failure = Failure::new(FailureClass::RuntimeProcess, message);
+                self.close_with(position, AttemptState::Interrupted, ended_at, failure);
+                self.follow_recovery_mode(position);
+            }
+        }
+    }
+
+    pub(crate) fn counted(
+        &mut self,
+        position: usize,
+        rows: &[(u32, Rows)],
+        progress: Option<Progress>,
+    ) {
+        let task = self.instance.attempts[position].task.clone();
+        for index in 0..=position {
+            let attempt = &self.instance.attempts[index];
+            let Some(mut load) = attempt.load.clone().filter(|_| attempt.task == task) else {
+                continue;
+            };
+            if let Some((_, rows)) = rows.iter().find(|(number, _)| *number == attempt.number) {
+                load.rows = *rows;
+            }
+            if index == position {
+                load.progress = progress.or(load.progress);
+            }
+            if attempt.load.as_ref() != Some(&load) {
+                self.edit(index).load = Some(load);
+            }
+        }
+    }
+
+    pub(crate) fn finish(
+        &mut self,
+        position: usize,
+        state: AttemptState,
+        outputs: BTreeMap<String, Value>,
+    ) {
+        self.close(position, state, self.context.now);
+        self.edit(position).outputs = outputs;
+        self.task_recovered(position);
+    }
+
+    pub(crate) fn fail(&mut self, position: usize, failure: Failure) {
+        let now = self.context.now;
+        let retry = &self.definition_of(position).retry;
+        self.close_with(position, AttemptState::Failed, now, failure);
+        let attempt = self.edit(position);
+        if attempt.needs_new_definition || attempt.retries_spent >= retry.attempts {
+            return self.follow_recovery_mode(position);
+        }
+        attempt.retries_spent += 1;
+        attempt.sequel = Sequel::Retry {
+            at: now + retry.interval,
+        };
+        let task = attempt.task.clone();
+        let message = format!(
+            "Retry {} of {} starts in {}.",
+            attempt.retries_spent,
+            retry.attempts,
+            elapsed(retry.interval)
+        );
+        self.record(Severity::Info, Some(&task), message);
+    }
+
+    /// An orderly shutdown spends no attempt. Only a command can have been cut off half way.
+    fn shut_down(&mut self, position: usize) {
+        let now = self.context.now;
+        if self.instance.attempts[position].kind == TaskKind::Mapping {
+            self.close(position, AttemptState::Interrupted, now);
+            let attempt = self.edit(position);
+            attempt.sequel = Sequel::Again;
+            let task = attempt.task.clone();
+            let message = "Stopped at a commit for a shutdown. It goes on after the restart.";
+            return self.record(Severity::Info, Some(&task), message.into());
+        }
+        let message = "Reprise shut down, and the command did not end within the grace period";
+        let failure = Failure::new(FailureClass::RuntimeProcess, message);
+        self.close_with(position, AttemptState::Interrupted, now, failure);
+        if self.context.workflow.recovery == RecoveryMode::Automatic {
+            self.edit(position).sequel = Sequel::Again;
+        } else {
+            self.follow_recovery_mode(position);
+        }
+    }
+
+    fn store_lost(&mut self, position: usize, tries: u32) {
+        let message =
+            "Reprise's store could not be reached for longer than the recovery settings allow";
+        let failure = Failure::new(FailureClass::TrackingDatabase, message);
+        self.close_with(position, AttemptState::Failed, self.context.now, failure);
+        self.charge_session(position, tries);
+        self.follow_recovery_mode(position);
+    }
+
+    /// The state that a person has ordered for this attempt, if any.
+    fn ordered_end(&self, position: usize) -> Option<AttemptState> {
+        match (
+            &self.instance.halt,
+            &self.instance.attempts[position].sequel,
+        ) {
+            (Some(Halt::Abort { .. }), _) => Some(AttemptState::Aborted),
+            (Some(Halt::Cancel { .. }), _) | (_, Sequel::Canceled { .. }) => {
+                Some(AttemptState::Canceled)
+            }
+            _ => None,
+        }
+    }
+
+    fn close(&mut self, position: usize, state: AttemptState, ended_at: Timestamp) {
+        let attempt = self.edit(position);
+        attempt.state = state;
+        attempt.ended_at = Some(ended_at);
+        self.add_running_time(position, ended_at);
+    }
+
+    fn close_with(
+        &mut self,
+        position: usize,
+        state: AttemptState,
+        ended_at: Timestamp,
+        failure: Failure,
+    ) {
+        self.close(position, state, ended_at);
+        let attempt = self.edit(position);
+        attempt.class = Some(failure.class);
+        attempt.error = Some(failure.message);
+        let (task, message) = (attempt.task.clone(), crate::describe::mishap(attempt));
+        self.record(Severity::Error, Some(&task), message);
+    }
+
+    fn definition_of(&self, position: usize) -> &'a Task {
+        let workflow = self.context.workflow;
+        let task = workflow.position(&self.instance.attempts[position].task);
+        &workflow.tasks[task.expect("a running attempt's task is in its own definition")]
+    }
+}

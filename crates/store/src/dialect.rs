@@ -1,0 +1,201 @@
+//! The little that differs between SQLite and PostgreSQL.
+
+use std::{fmt::Write, path::Path, time::Duration};
+
+use model::Secret;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
+use sqlx::{AnyPool, any::AnyPoolOptions};
+use url::Url;
+
+use crate::{Result, StoreError};
+
+const READERS: u32 = 4;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Sqlite,
+    Postgres,
+}
+
+/// Where the store is. It has no `Display`, because it may hold a password.
+#[derive(Clone)]
+pub struct Location {
+    pub(crate) dialect: Dialect,
+    url: Url,
+}
+
+impl Location {
+    pub fn sqlite(path: &Path) -> Self {
+        let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
+        let url =
+            Url::parse(&format!("sqlite:{path}?mode=rwc")).expect("every special byte is escaped");
+        Self {
+            dialect: Dialect::Sqlite,
+            url,
+        }
+    }
+
+    pub fn parse(text: &str) -> Result<Self> {
+        if let Some(path) = text.strip_prefix("sqlite:") {
+            return match path.strip_prefix("//").unwrap_or(path) {
+                "" | ":memory:" => Err(StoreError::Location(
+                    "The store must be a file: sqlite:PATH.",
+                )),
+                path => Ok(Self::sqlite(Path::new(path))),
+            };
+        }
+        match Url::parse(text) {
+            // A stray @ means that a raw password has spilled out of its place, into text that errors quote.
+            Ok(url)
+                if matches!(url.scheme(), "postgres" | "postgresql")
+                    && !url[url::Position::BeforePath..].contains('@') =>
+            {
+                Ok(Self {
+                    dialect: Dialect::Postgres,
+                    url,
+                })
+            }
+            _ => Err(StoreError::Location(
+                "The store must be sqlite:PATH or postgres://USER:PASSWORD@HOST/DATABASE, \
+                 with the password's special characters percent-encoded.",
+            )),
+        }
+    }
+
+    pub fn password(&self) -> Option<Secret> {
+        let in_query = self.url.query_pairs().find(|(name, _)| name == "password");
+        let in_authority = self
+            .url
+            .password()
+            .map(|text| percent_decode_str(text).decode_utf8_lossy());
+        in_query
+            .map(|(_, value)| value)
+            .or(in_authority)
+            .map(Secret::new)
+    }
+
+    /// Returns the pools for reading and for writing.
+    pub(crate) async fn connect(&self, folder: &str) -> Result<(AnyPool, AnyPool)> {
+        sqlx::any::install_default_drivers();
+        let dialect = self.dialect;
+        let mut url = self.url.clone();
+        if dialect == Dialect::Postgres {
+            url.query_pairs_mut()
+                .append_pair("application_name", &session_name(folder));
+            // A pool hides the cause behind its time-out, and at the start someone is there to read it.
+            let direct = <sqlx::AnyConnection as sqlx::Connection>::connect(url.as_str());
+            let direct = tokio::time::timeout(CONNECT_TIMEOUT, direct)
+                .await
+                .map_err(|_| sqlx::Error::PoolTimedOut)??;
+            sqlx::Connection::close(direct).await?;
+        }
+        let options = AnyPoolOptions::new()
+            .acquire_timeout(CONNECT_TIMEOUT)
+            .test_before_acquire(dialect == Dialect::Postgres)
+            .after_connect(move |connection, _| {
+                Box::pin(async move {
+                    sqlx::raw_sql(dialect.set_up())
+                        .execute(connection)
+                        .await
+                        .map(drop)
+                })
+            });
+        let writes = options
+            .clone()
+            .max_connections(1)
+            .idle_timeout(None)
+            .max_lifetime(None);
+        let writes = writes.connect(url.as_str()).await?;
+        Ok((
+            options
+                .max_connections(READERS)
+                .connect_lazy(url.as_str())?,
+            writes,
+        ))
+    }
+}
+
+fn session_name(folder: &str) -> String {
+    format!("reprise store {folder}")
+}
+
+impl Dialect {
+    fn set_up(self) -> &'static str {
+        match self {
+            Self::Sqlite => {
+                "PRAGMA busy_timeout = 8000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; \
+                 PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY"
+            }
+            Self::Postgres => {
+                "SELECT set_config('synchronous_commit', 'on', false) \
+                 WHERE current_setting('synchronous_commit') = 'off'; \
+                 SET search_path = reprise; SET client_min_messages = warning; \
+                 SET idle_in_transaction_session_timeout = '60s'"
+            }
+        }
+    }
+
+    /// Starts a transaction that is going to write.
+    pub fn begin(self) -> &'static str {
+        match self {
+            Self::Sqlite => "BEGIN IMMEDIATE",
+            Self::Postgres => "BEGIN",
+        }
+    }
+
+    /// Keeps two processes from migrating at once, and makes room for the tables.
+    pub fn prepare_migration(self) -> &'static str {
+        match self {
+            Self::Sqlite => "CREATE TABLE IF NOT EXISTS migrations (number INTEGER PRIMARY KEY)",
+            Self::Postgres => {
+                "DO $$ BEGIN PERFORM pg_advisory_xact_lock(hashtext('reprise migration')); \
+                 IF to_regnamespace('reprise') IS NULL THEN CREATE SCHEMA reprise; END IF; END $$; \
+                 CREATE TABLE IF NOT EXISTS migrations (number BIGINT PRIMARY KEY)"
+            }
+        }
+    }
+
+    pub fn migrations(self) -> &'static [&'static str] {
+        match self {
+            Self::Sqlite => &[include_str!("../../../migrations/sqlite/0001_start.sql")],
+            Self::Postgres => &[include_str!("../../../migrations/postgres/0001_start.sql")],
+        }
+    }
+
+    /// `(?,?),(?,?)`. SQLite looks each `$N` up in a list, which is slow in a long statement.
+    pub fn placeholders(self, rows: usize, columns: usize) -> String {
+        let mut sql = String::new();
+        for index in 0..rows * columns {
+            sql.push_str(match index {
+                0 => "(",
+                _ if index % columns == 0 => "),(",
+                _ => ",",
+            });
+            match self {
+                Self::Sqlite => sql.push('?'),
+                Self::Postgres => write!(sql, "${}", index + 1).expect("a string takes any text"),
+            }
+        }
+        sql + ")"
+    }
+
+    pub async fn refuse_other_folders(self, pool: &AnyPool, folder: &str) -> Result<()> {
+        if self == Self::Sqlite {
+            return Ok(());
+        }
+        let others: i64 = sqlx::query_scalar(
+            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
+             AND application_name LIKE $1 AND application_name <> $2",
+        )
+        .bind(session_name("%"))
+        .bind(session_name(folder))
+        .fetch_one(pool)
+        .await?;
+        if others > 0 {
+            Err(StoreError::OtherFolder)
+        } else {
+            Ok(())
+        }
+    }
+}

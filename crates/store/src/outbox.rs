@@ -1,0 +1,176 @@
+//! Mail that is waiting to be sent, and mail that was.
+
+use model::{InstanceId, MailId, MailKind, Timestamp};
+use serde::{Deserialize, Serialize};
+use sqlx::AssertSqlSafe;
+
+use crate::{Result, Store, time_from};
+
+const MAX_MAILS_SHOWN: i64 = 200;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Letter {
+    pub kind: MailKind,
+    /// Who is to get it. Empty for an alert that has not been sent.
+    pub to: Vec<String>,
+    /// Who has it already, so that a retry for the others does not mail them twice.
+    pub delivered: Vec<String>,
+    pub subject: String,
+    pub body: String,
+    pub queued_at: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct OutboxMail {
+    pub id: MailId,
+    pub message_key: i64,
+    pub instance: InstanceId,
+    pub letter: Letter,
+    /// `None` once it is sent or discarded.
+    pub next_try_at: Option<Timestamp>,
+    pub sent_at: Option<Timestamp>,
+    pub tries: u32,
+    pub error: Option<String>,
+}
+
+type Row = (
+    i64,
+    i64,
+    i64,
+    String,
+    Option<i64>,
+    Option<i64>,
+    i64,
+    Option<String>,
+);
+
+/// PostgreSQL refuses NUL in text, and a mail server's reply may hold anything.
+fn storable(text: &str) -> String {
+    text.replace('\0', "")
+}
+
+impl Store {
+    pub async fn mails_of(&self, instance: InstanceId) -> Result<Vec<OutboxMail>> {
+        self.select_mails(
+            "instance_id = $1 ORDER BY id LIMIT $2",
+            &[instance.0, MAX_MAILS_SHOWN],
+        )
+        .await
+    }
+
+    /// Newest first.
+    pub async fn unsent_mails(&self) -> Result<Vec<OutboxMail>> {
+        self.select_mails(
+            "next_try_at >= 0 ORDER BY id + 0 DESC LIMIT $1",
+            &[MAX_MAILS_SHOWN],
+        )
+        .await
+    }
+
+    /// The oldest mails after `after` that are due by `due`.
+    pub async fn due_mails(&self, due: Timestamp, after: MailId) -> Result<Vec<OutboxMail>> {
+        let condition = "next_try_at <= $1 AND id + 0 > $2 ORDER BY id + 0 LIMIT $3";
+        self.select_mails(condition, &[due.as_millisecond(), after.0, MAX_MAILS_SHOWN])
+            .await
+    }
+
+    pub async fn next_mail_due(&self) -> Result<Option<Timestamp>> {
+        let sql = "SELECT next_try_at FROM mails WHERE next_try_at IS NOT NULL ORDER BY next_try_at LIMIT 1";
+        let due = sqlx::query_scalar(sql).fetch_optional(&self.reads).await?;
+        due.map(time_from).transpose()
+    }
+
+    /// Mails that have been tried and are not sent.
+    pub async fn count_failed_mails(&self) -> Result<u64> {
+        let sql = "SELECT count(*) FROM mails WHERE next_try_at IS NOT NULL AND tries > 0";
+        Ok(sqlx::query_scalar::<_, i64>(sql)
+            .fetch_one(&self.reads)
+            .await? as u64)
+    }
+
+    /// Records a try, unless the mail was discarded meanwhile and is still unsent.
+    pub async fn update_mail(&self, mail: &OutboxMail) -> Result<()> {
+        sqlx::query(
+            "UPDATE mails SET body = $2, next_try_at = $3, sent_at = $4, tries = $5, error = $6 \
+             WHERE id = $1 AND (next_try_at IS NOT NULL OR $4 IS NOT NULL)",
+        )
+        .bind(mail.id.0)
+        .bind(serde_json::to_string(&mail.letter)?)
+        .bind(mail.next_try_at.map(Timestamp::as_millisecond))
+        .bind(mail.sent_at.map(Timestamp::as_millisecond))
+        .bind(i64::from(mail.tries))
+        .bind(mail.error.as_deref().map(storable))
+        .execute(&self.writes)
+        .await?;
+        Ok(())
+    }
+
+    /// Records one failure against every mail that is due, because none of them could be sent.
+    pub async fn defer_due_mails(
+        &self,
+        now: Timestamp,
+        until: Timestamp,
+        error: &str,
+    ) -> Result<()> {
+        sqlx::query("UPDATE mails SET next_try_at = $2, tries = tries + 1, error = $3 WHERE next_try_at <= $1")
+            .bind(now.as_millisecond())
+            .bind(until.as_millisecond())
+            .bind(storable(error))
+            .execute(&self.writes)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn make_mails_due(&self, now: Timestamp) -> Result<()> {
+        let sql = "UPDATE mails SET next_try_at = $1 WHERE next_try_at > $1";
+        sqlx::query(sql)
+            .bind(now.as_millisecond())
+            .execute(&self.writes)
+            .await?;
+        Ok(())
+    }
+
+    /// Returns whether there was such an unsent mail.
+    pub async fn discard_mail(&self, id: MailId, note: &str) -> Result<bool> {
+        let sql = "UPDATE mails SET next_try_at = NULL, error = $2 WHERE id = $1 AND next_try_at IS NOT NULL";
+        let outcome = sqlx::query(sql)
+            .bind(id.0)
+            .bind(note)
+            .execute(&self.writes)
+            .await?;
+        Ok(outcome.rows_affected() > 0)
+    }
+
+    /// The `+ 0` in callers' conditions keeps the planner on the few unsent rows.
+    async fn select_mails(
+        &self,
+        condition: &'static str,
+        values: &[i64],
+    ) -> Result<Vec<OutboxMail>> {
+        let sql = format!(
+            "SELECT id, message_key, instance_id, body, next_try_at, sent_at, tries, error FROM mails WHERE {condition}"
+        );
+        let query = values
+            .iter()
+            .fold(sqlx::query_as(AssertSqlSafe(sql)), |query, value| {
+                query.bind(*value)
+            });
+        let rows: Vec<Row> = query.fetch_all(&self.reads).await?;
+        rows.into_iter()
+            .map(
+                |(id, message_key, instance, body, next_try_at, sent_at, tries, error)| {
+                    Ok(OutboxMail {
+                        id: MailId(id),
+                        message_key,
+                        instance: InstanceId(instance),
+                        letter: serde_json::from_str(&body)?,
+                        next_try_at: next_try_at.map(time_from).transpose()?,
+                        sent_at: sent_at.map(time_from).transpose()?,
+                        tries: u32::try_from(tries).unwrap_or(u32::MAX),
+                        error,
+                    })
+                },
+            )
+            .collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! The domain's settings and secrets.
+
+use std::collections::HashMap;
+
+use chacha20poly1305::aead::Generate;
+use model::Secret;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use sqlx::{AnyConnection, AnyPool};
+
+use crate::{Key, Result, Store};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Setting {
+    Recovery,
+    Smtp,
+    /// The last server's address, for the links in mail that `run` sends.
+    PublicUrl,
+}
+
+impl Setting {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Recovery => "recovery",
+            Self::Smtp => "smtp",
+            Self::PublicUrl => "public_url",
+        }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct Identity {
+    domain: String,
+    /// The domain's name, sealed, so that a wrong key is found before it is needed.
+    proof: String,
+}
+
+/// Returns the domain's name, which the first process to open the store makes up.
+pub(crate) async fn identify(pool: &AnyPool, key: &Key) -> Result<String> {
+    let domain = format!("{:016x}", u64::generate());
+    let fresh = Identity {
+        proof: key.seal("identity", &domain),
+        domain,
+    };
+    sqlx::query("INSERT INTO settings VALUES ('identity', $1) ON CONFLICT DO NOTHING")
+        .bind(serde_json::to_string(&fresh)?)
+        .execute(pool)
+        .await?;
+    let body: String = sqlx::query_scalar("SELECT body FROM settings WHERE name = 'identity'")
+        .fetch_one(pool)
+        .await?;
+    key.open("identity", &serde_json::from_str::<Identity>(&body)?.proof)
+}
+
+impl Store {
+    pub async fn setting<T: DeserializeOwned>(&self, setting: Setting) -> Result<Option<T>> {
+        let body: Option<String> = sqlx::query_scalar("SELECT body FROM settings WHERE name = $1")
+            .bind(setting.name())
+            .fetch_optional(&self.reads)
+            .await?;
+        Ok(body.map(|body| serde_json::from_str(&body)).transpose()?)
+    }
+
+    /// Saves a setting together with the secrets that belong to it.
+    pub async fn set_setting(
+        &self,
+        setting: Setting,
+        value: &impl Serialize,
+        secrets: &[(String, Secret)],
+    ) -> Result<()> {
+        let body = serde_json::to_string(value)?;
+        let mut transaction = self.writes.begin().await?;
+        sqlx::query("INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = excluded.body")
+            .bind(setting.name())
+            .bind(body)
+            .execute(&mut *transaction)
+            .await?;
+        self.put_secrets(&mut transaction, secrets).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub async fn secrets(&self) -> Result<HashMap<String, Secret>> {
+        let rows: Vec<(String, String)> = sqlx::query_as("SELECT name, sealed FROM secrets")
+            .fetch_all(&self.reads)
+            .await?;
+        let open = |(name, sealed): (String, String)| {
+            let value = Secret::new(self.key.open(&name, &sealed)?);
+            Ok((name, value))
+        };
+        rows.into_iter().map(open).collect()
+    }
+
+    pub async fn set_secret(&self, name: String, value: Secret) -> Result<()> {
+        let mut connection = self.writes.acquire().await?;
+        self.put_secrets(&mut connection, &[(name, value)]).await
+    }
+
+    pub(crate) async fn put_secrets(
+        &self,
+        connection: &mut AnyConnection,
+        secrets: &[(String, Secret)],
+    ) -> Result<()> {
+        for (name, value) in secrets {
+            sqlx::query("INSERT INTO secrets VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET sealed = excluded.sealed")
+                .bind(name)
+                .bind(self.key.seal(name, value.expose()))
+                .execute(&mut *connection)
+                .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,268 @@
+//! The one writer. It commits whatever is waiting as one transaction of multi-row statements.
+
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use machine::Instance;
+use model::{EventView, Timestamp};
+use serde::Serialize;
+use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection, Row};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::{
+    Lease, Letter, Store,
+    dialect::Dialect,
+    instances::{attempt_purpose, params_key},
+};
+
+const MAX_SAVES_PER_COMMIT: usize = 512;
+const MAX_ROWS_PER_STATEMENT: usize = 64;
+const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
+const RETRY_PAUSE: Duration = Duration::from_millis(250);
+
+/// One transition of one instance. Only one may be under way for each instance.
+pub struct Save<'a> {
+    pub instance: &'a Instance,
+    /// With the revision that this save makes: one more than that which it follows.
+    pub lease: Lease,
+    /// Positions in `instance.attempts`.
+    pub attempts: Vec<usize>,
+    /// Each with a key that is never used again, so that a repeated commit adds nothing.
+    pub events: Vec<(i64, EventView)>,
+    pub mails: Vec<(i64, Letter)>,
+    /// An attempt whose text holds a secret is encrypted.
+    pub holds_secret: &'a (dyn Fn(&machine::Attempt) -> bool + Sync),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[must_use]
+pub enum Saved {
+    Durable,
+    /// Someone else has written the instance since. Nothing of this save was kept.
+    Fenced,
+}
+
+#[derive(Debug, Clone)]
+pub struct Outage {
+    pub since: Instant,
+    pub cause: String,
+}
+
+enum Cell {
+    Integer(i64),
+    Text(String),
+}
+
+pub(crate) struct Queued {
+    id: i64,
+    /// The cells for each of [`TABLES`], row after row.
+    cells: [Vec<Cell>; TABLES.len()],
+    reply: oneshot::Sender<Saved>,
+}
+
+struct Table {
+    insert_into: &'static str,
+    columns: usize,
+    on_conflict: &'static str,
+}
+
+/// Every statement is safe to repeat, because a commit's reply can be lost.
+const TABLES: [Table; 4] = [
+    Table {
+        insert_into: "instances (id, workflow, params_key, state, started, owner, epoch, revision, body)",
+        columns: 9,
+        on_conflict: "(id) DO UPDATE SET params_key = excluded.params_key, state = excluded.state, \
+            started = excluded.started, owner = excluded.owner, epoch = excluded.epoch, \
+            revision = excluded.revision, body = excluded.body \
+            WHERE instances.epoch <= excluded.epoch AND (instances.revision = excluded.revision - 1 \
+            OR (instances.revision = excluded.revision AND instances.owner = excluded.owner)) RETURNING id",
+    },
+    Table {
+        insert_into: "attempts (instance_id, position, body)",
+        columns: 3,
+        on_conflict: "(instance_id, position) DO UPDATE SET body = excluded.body",
+    },
+    Table {
+        insert_into: "events (id, instance_id, body)",
+        columns: 3,
+        on_conflict: "DO NOTHING",
+    },
+    Table {
+        insert_into: "mails (message_key, instance_id, body, next_try_at)",
+        columns: 4,
+        on_conflict: "DO NOTHING",
+    },
+];
+
+fn json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("records have only text as keys")
+}
+
+impl Store {
+    /// Returns once the outcome is known. While the store is away it waits, without limit.
+    pub async fn save(&self, save: Save<'_>) -> Saved {
+        use Cell::{Integer, Text};
+        let Save {
+            instance, lease, ..
+        } = save;
+        let id = instance.id.0;
+        let head = vec![
+            Integer(id),
+            Text(instance.workflow.clone()),
+            Integer(params_key(&instance.workflow, &instance.params)),
+            Text(instance.state.as_str().to_owned()),
+            Integer(instance.started_at.is_some().into()),
+            Integer(lease.owner.0),
+            Integer(lease.epoch),
+            Integer(lease.revision),
+            Text(json(instance)),
+        ];
+        let attempts = save.attempts.iter().flat_map(|&position| {
+            let attempt = &instance.attempts[position];
+            let mut body = json(attempt);
+            if (save.holds_secret)(attempt) {
+                body = self.key.seal(&attempt_purpose(instance.id), &body);
+            }
+            [Integer(id), Integer(position as i64), Text(body)]
+        });
+        let events = save
+            .events
+            .iter()
+            .flat_map(|(key, event)| [Integer(*key), Integer(id), Text(json(event))]);
+        let mails = save.mails.iter().flat_map(|(key, letter)| {
+            let due = Timestamp::as_millisecond(letter.queued_at);
+            [Integer(*key), Integer(id), Text(json(letter)), Integer(due)]
+        });
+        let (reply, outcome) = oneshot::channel();
+        let cells = [head, attempts.collect(), events.collect(), mails.collect()];
+        // The writer ends only with the runtime, and then no answer is the true one.
+        let _ = self.saves.send(Queued { id, cells, reply });
+        match outcome.await {
+            Ok(saved) => saved,
+            Err(_) => std::future::pending().await,
+        }
+    }
+}
+
+pub(crate) fn spawn(
+    pool: AnyPool,
+    dialect: Dialect,
+) -> (
+    mpsc::UnboundedSender<Queued>,
+    watch::Receiver<Option<Outage>>,
+) {
+    let (saves, mut waiting) = mpsc::unbounded_channel();
+    let (outage, outage_seen) = watch::channel(None);
+    tokio::spawn(async move {
+        let mut batch: Vec<Queued> = Vec::new();
+        while waiting.recv_many(&mut batch, MAX_SAVES_PER_COMMIT).await > 0 {
+            let kept = commit_until_done(&pool, dialect, &batch, &outage).await;
+            for save in batch.drain(..) {
+                let _ = save.reply.send(if kept.contains(&save.id) {
+                    Saved::Durable
+                } else {
+                    Saved::Fenced
+                });
+            }
+        }
+    });
+    (saves, outage_seen)
+}
+
+async fn commit_until_done(
+    pool: &AnyPool,
+    dialect: Dialect,
+    batch: &[Queued],
+    outage: &watch::Sender<Option<Outage>>,
+) -> HashSet<i64> {
+    let since = Instant::now();
+    loop {
+        let was_away = outage.borrow().is_some();
+        match try_commit(pool, dialect, batch).await {
+            Ok(kept) => {
+                if was_away {
+                    tracing::info!(
+                        "The store is back after {}.",
+                        model::elapsed(since.elapsed())
+                    );
+                    outage.send_replace(None);
+                }
+                return kept;
+            }
+            Err(error) if !was_away => {
+                tracing::error!("The store cannot be written, and Reprise keeps trying: {error}");
+                outage.send_replace(Some(Outage {
+                    since,
+                    cause: error.to_string(),
+                }));
+            }
+            Err(_) => {}
+        }
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
+
+async fn try_commit(
+    pool: &AnyPool,
+    dialect: Dialect,
+    batch: &[Queued],
+) -> sqlx::Result<HashSet<i64>> {
+    let mut connection = pool.acquire().await?;
+    let outcome =
+        tokio::time::timeout(COMMIT_TIMEOUT, commit(&mut connection, dialect, batch)).await;
+    let outcome = outcome.unwrap_or_else(|elapsed| Err(sqlx::Error::Io(elapsed.into())));
+    if outcome.is_err() {
+        // Its state is unknown, so it must not go back to the pool.
+        drop(connection.detach());
+    }
+    outcome
+}
+
+/// Returns the ids of the instances that were not fenced.
+async fn commit(
+    connection: &mut AnyConnection,
+    dialect: Dialect,
+    batch: &[Queued],
+) -> sqlx::Result<HashSet<i64>> {
+    let mut transaction = connection.begin_with(dialect.begin()).await?;
+    let mut kept = HashSet::with_capacity(batch.len());
+    for (index, table) in TABLES.iter().enumerate() {
+        let saves = batch
+            .iter()
+            .filter(|save| index == 0 || kept.contains(&save.id));
+        let cells: Vec<&Cell> = saves.flat_map(|save| &save.cells[index]).collect();
+        let mut rest = cells.as_slice();
+        while !rest.is_empty() {
+            let rows = statement_rows(rest.len() / table.columns);
+            let (these, later) = rest.split_at(rows * table.columns);
+            rest = later;
+            let values = dialect.placeholders(rows, table.columns);
+            let sql = format!(
+                "INSERT INTO {} VALUES {values} ON CONFLICT {}",
+                table.insert_into, table.on_conflict
+            );
+            let query =
+                these
+                    .iter()
+                    .fold(sqlx::query(AssertSqlSafe(sql)), |query, cell| match cell {
+                        Cell::Integer(number) => query.bind(*number),
+                        Cell::Text(text) => query.bind(text.as_str()),
+                    });
+            for row in query.fetch_all(&mut *transaction).await? {
+                kept.insert(row.try_get(0)?);
+            }
+        }
+    }
+    transaction.commit().await?;
+    Ok(kept)
+}
+
+/// Few different sizes, so that every statement stays in the connection's cache.
+fn statement_rows(waiting: usize) -> usize {
+    match waiting {
+        0..8 => waiting,
+        _ => (waiting / 8 * 8).min(MAX_ROWS_PER_STATEMENT),
+    }
+}

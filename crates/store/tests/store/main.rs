@@ -1,0 +1,319 @@
+//! One suite, run on both databases.
+
+use machine::{Attempt, Instance, Sequel};
+use model::{
+    AttemptState, Date, EventView, InstanceId, InstanceState, MailId, MailKind, Params, Secret,
+    Severity, TaskKind, Timestamp, VersionId,
+};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection};
+use store::{
+    Key, Lease, Letter, Location, Origin, OwnerId, Save, Saved, Store, StoreError, StoredVersion,
+};
+use testkit::{Database, Proxy, eventually};
+
+const KEY: &str = "a key that is long enough for the store";
+const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+async fn open_with(url: &str, key: &str, folder: &str) -> store::Result<Store> {
+    Store::open(&Location::parse(url)?, Key::from_text(key).unwrap(), folder).await
+}
+
+async fn open(url: &str) -> Store {
+    open_with(url, KEY, "here").await.unwrap()
+}
+
+async fn raw(url: &str, sql: &str) -> Vec<String> {
+    let mut connection = AnyConnection::connect(url).await.unwrap();
+    if url.starts_with("postgres") {
+        sqlx::raw_sql("SET search_path = reprise")
+            .execute(&mut connection)
+            .await
+            .unwrap();
+    }
+    sqlx::query_scalar(AssertSqlSafe(sql))
+        .fetch_all(&mut connection)
+        .await
+        .unwrap()
+}
+
+fn instance(id: i64, output: &str) -> Instance {
+    let params = Params::from([("note".into(), "it's \"é\" $1 ?".into())]);
+    let mut instance = Instance::queued(
+        InstanceId(id),
+        "flow".into(),
+        VersionId(1),
+        params,
+        Date::ZERO,
+        "admin".into(),
+        NOW,
+    );
+    instance.attempts.push(Attempt {
+        task: "work".into(),
+        kind: TaskKind::Command,
+        number: 1,
+        state: AttemptState::Completed,
+        node: "a".into(),
+        started_at: NOW,
+        ended_at: Some(NOW),
+        class: None,
+        error: None,
+        needs_new_definition: false,
+        outputs: [("key".into(), output.into())].into(),
+        load: None,
+        retries_spent: 0,
+        sequel: Sequel::Stands,
+    });
+    instance
+}
+
+/// Saves the instance with one event and one mail.
+async fn save(
+    store: &Store,
+    instance: &Instance,
+    (owner, epoch, revision): (i64, i64, i64),
+) -> Saved {
+    let key = instance.id.0 * 1_000 + owner * 100 + revision;
+    let event = EventView {
+        at: NOW,
+        severity: Severity::Info,
+        task: None,
+        message: format!("by {owner}"),
+    };
+    let letter = Letter {
+        kind: MailKind::Alert,
+        to: Vec::new(),
+        delivered: Vec::new(),
+        subject: format!("by {owner}"),
+        body: String::new(),
+        queued_at: NOW,
+    };
+    let save = Save {
+        instance,
+        lease: Lease {
+            owner: OwnerId(owner),
+            epoch,
+            revision,
+        },
+        attempts: vec![0],
+        events: vec![(key, event)],
+        mails: vec![(key, letter)],
+        holds_secret: &|attempt| attempt.outputs["key"] == "marker",
+    };
+    store.save(save).await
+}
+
+async fn crowd_of_instances_comes_back_whole_and_in_pages(url: &str) {
+    let store = open(url).await;
+    let mut instances: Vec<_> = (1..=203)
+        .rev()
+        .map(|id| instance(id, "nul \0 and more"))
+        .collect();
+    instances
+        .iter_mut()
+        .filter(|instance| instance.id.0 % 2 == 0)
+        .for_each(|instance| instance.state = InstanceState::Failed);
+    let saves = futures_util::future::join_all(
+        instances
+            .iter()
+            .map(|instance| save(&store, instance, (1, 1, 1))),
+    )
+    .await;
+    assert_eq!(saves, [Saved::Durable; 203]);
+
+    let found = store.instances(None, &[], None, 1_000).await.unwrap();
+    assert!(found.iter().map(|stored| &stored.instance).eq(&instances));
+    let page = store
+        .instances(
+            Some("flow"),
+            &[InstanceState::Failed],
+            Some(InstanceId(100)),
+            3,
+        )
+        .await
+        .unwrap();
+    assert_eq!(
+        page.iter()
+            .map(|stored| stored.instance.id.0)
+            .collect::<Vec<_>>(),
+        [98, 96, 94]
+    );
+    assert_eq!(
+        store.instances(Some("other"), &[], None, 3).await.unwrap(),
+        []
+    );
+    assert_eq!(
+        store.live_instances_of(OwnerId(1)).await.unwrap().len(),
+        102
+    );
+}
+
+async fn fenced_save_keeps_nothing_and_fails_alone(url: &str) {
+    let store = open(url).await;
+    assert_eq!(
+        save(&store, &instance(1, "first"), (1, 1, 1)).await,
+        Saved::Durable
+    );
+    assert_eq!(
+        save(&store, &instance(1, "taken over"), (2, 2, 2)).await,
+        Saved::Durable
+    );
+    let (late, other) = (instance(1, "late"), instance(2, "other"));
+    assert_eq!(
+        tokio::join!(
+            save(&store, &late, (1, 1, 2)),
+            save(&store, &other, (1, 1, 1))
+        ),
+        (Saved::Fenced, Saved::Durable)
+    );
+    assert_eq!(
+        save(&store, &late, (3, 2, 2)).await,
+        Saved::Fenced,
+        "a second taker has not seen the first"
+    );
+
+    assert_eq!(
+        store
+            .instance(InstanceId(1))
+            .await
+            .unwrap()
+            .unwrap()
+            .instance,
+        instance(1, "taken over")
+    );
+    assert_eq!(store.events(InstanceId(1)).await.unwrap().len(), 2);
+    assert_eq!(store.mails_of(InstanceId(1)).await.unwrap().len(), 2);
+}
+
+async fn secrets_are_sealed_and_a_wrong_key_is_refused(url: &str) {
+    let store = open(url).await;
+    store
+        .set_secret("name".into(), Secret::new("marker"))
+        .await
+        .unwrap();
+    assert_eq!(
+        save(&store, &instance(1, "marker"), (1, 1, 1)).await,
+        Saved::Durable
+    );
+    let at_rest = raw(
+        url,
+        "SELECT sealed FROM secrets UNION ALL SELECT body FROM attempts",
+    )
+    .await;
+    assert!(at_rest.len() == 2 && !at_rest.concat().contains("marker"));
+
+    let store = open(url).await;
+    assert_eq!(store.secrets().await.unwrap()["name"].expose(), "marker");
+    assert_eq!(
+        store
+            .instance(InstanceId(1))
+            .await
+            .unwrap()
+            .unwrap()
+            .instance,
+        instance(1, "marker")
+    );
+    assert!(matches!(
+        open_with(url, &KEY.to_uppercase(), "here").await,
+        Err(StoreError::WrongKey)
+    ));
+}
+
+async fn store_of_a_later_release_is_refused(url: &str) {
+    open(url).await;
+    raw(url, "INSERT INTO migrations VALUES (99)").await;
+    assert!(matches!(
+        open_with(url, KEY, "here").await,
+        Err(StoreError::TooNew { found: 99, .. })
+    ));
+}
+
+async fn only_a_new_deploy_changes_the_current_version(url: &str) {
+    let store = open(url).await;
+    let add = async |origin, source: &str| {
+        let version = StoredVersion {
+            workflow: "flow".into(),
+            origin,
+            source: source.into(),
+            dir: "/".into(),
+            created_at: NOW,
+        };
+        store.add_version(&version, &[]).await.unwrap()
+    };
+    let first = add(Origin::Deploy, "one").await;
+    add(Origin::Run, "two").await;
+    assert_eq!(add(Origin::Deploy, "one").await, first);
+    assert_eq!(store.deployed().await.unwrap(), [("flow".into(), first)]);
+    add(Origin::Deploy, "two").await;
+    let back = add(Origin::Deploy, "one").await;
+    assert_eq!(store.deployed().await.unwrap(), [("flow".into(), back)]);
+}
+
+async fn discarded_mail_is_not_revived_by_a_failed_try(url: &str) {
+    let store = open(url).await;
+    assert_eq!(
+        save(&store, &instance(1, ""), (1, 1, 1)).await,
+        Saved::Durable
+    );
+    let mail = store.due_mails(NOW, MailId(0)).await.unwrap().remove(0);
+    assert!(store.discard_mail(mail.id, "Discarded.").await.unwrap());
+    store.update_mail(&mail).await.unwrap();
+    assert_eq!(store.next_mail_due().await.unwrap(), None);
+}
+
+macro_rules! on_both {
+    ($($test:ident,)+) => {$(
+        mod $test {
+            #[tokio::test]
+            async fn on_sqlite() {
+                let dir = tempfile::tempdir().unwrap();
+                super::$test(&format!("sqlite:{}/store.db", dir.path().display())).await;
+            }
+
+            #[tokio::test]
+            async fn on_postgres() {
+                super::$test(&testkit::Database::create().await.url()).await;
+            }
+        }
+    )+};
+}
+
+on_both! {
+    crowd_of_instances_comes_back_whole_and_in_pages,
+    fenced_save_keeps_nothing_and_fails_alone,
+    secrets_are_sealed_and_a_wrong_key_is_refused,
+    store_of_a_later_release_is_refused,
+    only_a_new_deploy_changes_the_current_version,
+    discarded_mail_is_not_revived_by_a_failed_try,
+}
+
+#[tokio::test]
+async fn save_whose_reply_is_lost_is_kept_once() {
+    let database = Database::create().await;
+    let proxy = Proxy::to(database.port());
+    let store = open(&database.url_via(proxy.port())).await;
+    proxy.hold_replies_after(b"COMMIT");
+    let lose_the_reply = async {
+        eventually("the commit's reply", async || {
+            proxy.is_holding_a_reply().then_some(())
+        })
+        .await;
+        proxy.cut();
+    };
+    let instance = instance(1, "once");
+    assert_eq!(
+        tokio::join!(save(&store, &instance, (1, 1, 1)), lose_the_reply).0,
+        Saved::Durable
+    );
+    assert_eq!(store.events(instance.id).await.unwrap().len(), 1);
+    assert_eq!(store.mails_of(instance.id).await.unwrap().len(), 1);
+}
+
+#[tokio::test]
+async fn store_in_use_from_another_data_folder_is_refused() {
+    let database = Database::create().await;
+    let _in_use = open(&database.url()).await;
+    assert!(matches!(
+        open_with(&database.url(), KEY, "elsewhere").await,
+        Err(StoreError::OtherFolder)
+    ));
+}
