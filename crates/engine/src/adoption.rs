@@ -1,0 +1,129 @@
+//! Taking an instance over from the store, and from a dead process.
+
+use std::sync::Arc;
+
+use machine::Event;
+use model::{AttemptState, Error, ErrorKind, InstanceId, Result, TaskKind, Timestamp};
+use store::{OwnerId, Stored};
+
+use crate::{
+    Duty, Engine,
+    driver::{Driver, Mailbox},
+    owner::Vitality,
+    task,
+};
+
+impl Driver {
+    pub(crate) async fn load(
+        engine: Arc<Engine>,
+        id: InstanceId,
+        mailbox: Mailbox,
+    ) -> Result<Self> {
+        let stored = engine.stored(id).await?;
+        let owner = stored.lease.owner;
+        if owner != engine.owners.me {
+            // The other process may have stored passwords.
+            engine.reload_settings().await?;
+        }
+        if !stored.instance.state.is_live() {
+            let version = engine.version(stored.instance.version).await?;
+            return Ok(Self::new(engine, stored, version, mailbox));
+        }
+        let last_alive = match engine.owners.vitality(owner) {
+            Vitality::Dead { last_alive } => last_alive,
+            Vitality::Alive if owner == engine.owners.me && engine.draining.is_cancelled() => None,
+            Vitality::Alive => {
+                return Err(Error::refused(match engine.duty {
+                    Duty::Serve => format!(
+                        "Instance {id} belongs to a `reprise run` that is still going. Stop it there, with Ctrl-C."
+                    ),
+                    Duty::RunOne => format!("Instance {id} is live in another process."),
+                }));
+            }
+        };
+        if owner != engine.owners.me {
+            sweep(&engine, owner, std::slice::from_ref(&stored)).await?;
+        }
+        Self::adopt(engine, stored, last_alive, mailbox).await
+    }
+
+    pub(crate) async fn adopt(
+        engine: Arc<Engine>,
+        stored: Stored,
+        last_alive: Option<Timestamp>,
+        mailbox: Mailbox,
+    ) -> Result<Self> {
+        let version = engine.version(stored.instance.version).await?;
+        let cut_short: Vec<_> = stored
+            .instance
+            .unfinished_loads()
+            .filter(|&position| stored.instance.attempts[position].state == AttemptState::Running)
+            .collect();
+        let mut driver = Self::new(engine, stored, version, mailbox);
+        driver.dormant = true;
+        driver.claim();
+        // With no trace of the owner, the safe guess is that its attempts ran for no time at all.
+        let last_alive = last_alive.unwrap_or(Timestamp::MIN);
+        driver
+            .apply(Event::OwnerDied { last_alive })
+            .expect("a death is never refused");
+        driver.recount(cut_short).await;
+        if driver.engine.duty == Duty::Serve {
+            driver.wake();
+        }
+        Ok(driver)
+    }
+
+    pub(crate) fn wake(&mut self) {
+        self.dormant = false;
+        self.claim();
+        self.apply(Event::Tick).expect("a tick is never refused");
+    }
+
+    /// Shuts ended attempts out of their targets, and brings the store's counts up to the truth
+    /// there. Returns whether every target answered.
+    pub(crate) async fn recount(&mut self, attempts: Vec<usize>) -> bool {
+        let mut all_answered = true;
+        for attempt in attempts {
+            match task::Checkpoint::of(self, attempt).fence().await {
+                Some(rows) => self
+                    .apply(Event::Counted {
+                        attempt,
+                        rows,
+                        progress: None,
+                    })
+                    .expect("a count is never refused"),
+                None => all_answered = false,
+            }
+        }
+        all_answered
+    }
+}
+
+/// Returns once no process of these instances' commands is left.
+pub(crate) async fn sweep(engine: &Engine, owner: OwnerId, instances: &[Stored]) -> Result<()> {
+    let mut attempt_ids = Vec::new();
+    for Stored { instance, .. } in instances {
+        for (position, attempt) in instance.attempts.iter().enumerate() {
+            if attempt.state == AttemptState::Running && attempt.kind == TaskKind::Command {
+                attempt_ids.push(task::attempt_id(engine, instance.id, position));
+            }
+        }
+    }
+    if attempt_ids.is_empty() {
+        return Ok(());
+    }
+    guardian::sweep(&engine.owners.guardian_lock(owner), &attempt_ids)
+        .await
+        .map_err(|error| {
+            Error::new(
+                ErrorKind::Unavailable,
+                format!("The commands of a dead process could not be ended: {error}"),
+            )
+        })?;
+    for id in attempt_ids {
+        // Most commands never wrote one.
+        let _ = std::fs::remove_file(engine.folder.output_file(&id));
+    }
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! What is kept in the data folder, and opening the store that belongs to it.
+
+use std::{
+    fs::{self, DirBuilder, File, TryLockError},
+    io::{self, Write},
+    os::unix::fs::{DirBuilderExt, OpenOptionsExt},
+    path::{Path, PathBuf},
+};
+
+use model::{InstanceId, Secret};
+use store::{Key, Location, Store, StoreError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OpenError {
+    #[error("{}: {cause}", .path.display())]
+    File { path: PathBuf, cause: io::Error },
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error("{} is not a key file. It must hold 32 or more random characters.", .0.display())]
+    BadKey(PathBuf),
+    #[error("Another `reprise serve` is using {}. Stop it, or give this one its own --data-dir.", .0.display())]
+    AlreadyServed(PathBuf),
+}
+
+pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> OpenError {
+    let path = path.to_owned();
+    move |cause| OpenError::File { path, cause }
+}
+
+/// A job that one process at a time may do.
+#[derive(Clone, Copy)]
+pub(crate) enum Turn {
+    Open,
+    Serve,
+    Admit,
+    Mail,
+    StartRun,
+}
+
+#[derive(Debug, Clone)]
+pub struct DataFolder(PathBuf);
+
+impl DataFolder {
+    pub fn create(path: &Path) -> Result<Self, OpenError> {
+        let folder = Self(std::path::absolute(path).map_err(at(path))?);
+        for part in ["locks", "owners", "logs", "outputs"] {
+            let mut builder = DirBuilder::new();
+            builder
+                .recursive(true)
+                .mode(0o700)
+                .create(folder.0.join(part))
+                .map_err(at(path))?;
+        }
+        Ok(folder)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn log(&self, instance: InstanceId, task: &str, attempt: u32) -> PathBuf {
+        self.0.join(format!("logs/{instance}/{task}.{attempt}.log"))
+    }
+
+    pub(crate) fn output_file(&self, attempt_id: &str) -> PathBuf {
+        self.0.join("outputs").join(attempt_id)
+    }
+
+    pub(crate) fn owners(&self) -> PathBuf {
+        self.0.join("owners")
+    }
+
+    fn lock_file(&self, turn: Turn) -> io::Result<File> {
+        let name = match turn {
+            Turn::Open => "open",
+            Turn::Serve => "serve",
+            Turn::Admit => "admit",
+            Turn::Mail => "mail",
+            Turn::StartRun => "run",
+        };
+        touch(&self.0.join("locks").join(name))
+    }
+
+    /// The turn lasts until the file is dropped, or the process dies.
+    pub(crate) fn try_take(&self, turn: Turn) -> io::Result<Option<File>> {
+        let file = self.lock_file(turn)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(file)),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(error),
+        }
+    }
+
+    pub(crate) async fn take(&self, turn: Turn) -> io::Result<File> {
+        if let Some(file) = self.try_take(turn)? {
+            return Ok(file);
+        }
+        let file = self.lock_file(turn)?;
+        tokio::task::spawn_blocking(move || file.lock().map(|()| file)).await?
+    }
+}
+
+/// A data folder with its store, open.
+pub struct Domain {
+    pub folder: DataFolder,
+    pub store: Store,
+    pub(crate) store_password: Option<Secret>,
+}
+
+impl Domain {
+    pub async fn open(
+        data_dir: &Path,
+        store_url: Option<&str>,
+        key_file: Option<&Path>,
+    ) -> Result<Self, OpenError> {
+        let location = store_url.map(Location::parse).transpose()?;
+        let folder = DataFolder::create(data_dir)?;
+        let _turn = folder.take(Turn::Open).await.map_err(at(data_dir))?;
+        let key_file = key_file.map_or_else(|| folder.0.join("secret.key"), Path::to_owned);
+        let key = read_or_create(&key_file, Key::generate_text).map_err(at(&key_file))?;
+        let key = Key::from_text(&key).ok_or(OpenError::BadKey(key_file))?;
+        let random_name = || {
+            format!(
+                "{:016x}",
+                getrandom::u64().expect("the system has randomness")
+            )
+        };
+        let name =
+            read_or_create(&folder.0.join("folder.id"), random_name).map_err(at(data_dir))?;
+        let location = match location {
+            Some(location) => location,
+            None => {
+                // SQLite gives its other files this one's permissions. Closing a second handle
+                // would drop its locks, so the file is only opened while it does not exist.
+                let path = folder.0.join("store.db");
+                if !path.exists() {
+                    touch(&path).map_err(at(&path))?;
+                }
+                Location::sqlite(&path)
+            }
+        };
+        let store = Store::open(&location, key, name.trim()).await?;
+        Ok(Self {
+            folder,
+            store,
+            store_password: location.password(),
+        })
+    }
+}
+
+/// Opens a file that only this user may read, and creates it if need be.
+pub(crate) fn touch(path: &Path) -> io::Result<File> {
+    File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(path)
+}
+
+/// A new file is whole and on disk before anything relies on it.
+fn read_or_create(path: &Path, text: impl FnOnce() -> String) -> io::Result<String> {
+    if !path.try_exists()? {
+        let draft = path.with_added_extension("new");
+        let mut file = touch(&draft)?;
+        file.set_len(0)?;
+        writeln!(file, "{}", text())?;
+        file.sync_all()?;
+        fs::rename(&draft, path)?;
+        if let Some(folder) = std::path::absolute(path)?.parent() {
+            File::open(folder)?.sync_all()?;
+        }
+    }
+    fs::read_to_string(path)
+}

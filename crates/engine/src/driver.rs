@@ -1,0 +1,331 @@
+//! One task for each live instance: it applies events, saves the result, then performs the effects.
+
+use std::{collections::HashMap, sync::Arc};
+
+use machine::{Context, Effect, Event, Instance, Refusal, Transition, Urgency};
+use model::{
+    Error, EventView, InstanceId, InstanceState, InstanceView, Result, Severity, Timestamp,
+};
+use store::{Lease, Letter, Save, Saved, Stored};
+use tokio::sync::{mpsc, oneshot, watch};
+
+use crate::{Engine, Order, Version, crash_point::crash_point, task};
+
+pub(crate) type Reply = oneshot::Sender<Result<InstanceView>>;
+pub(crate) type Mailbox = mpsc::UnboundedSender<Message>;
+type Inbox = mpsc::UnboundedReceiver<Message>;
+
+pub(crate) enum Message {
+    Event(Event),
+    Order(Order, Reply),
+    /// Answered once the instance is no longer live.
+    Wait(Reply),
+}
+
+/// Where a new driver gets its instance.
+pub(crate) enum Seed {
+    New(Box<Instance>, Arc<Version>),
+    InStore,
+    /// Its owner is dead, and its processes have been swept away.
+    Swept(Box<Stored>, Option<Timestamp>),
+}
+
+pub(crate) struct Driver {
+    pub engine: Arc<Engine>,
+    pub instance: Instance,
+    pub version: Arc<Version>,
+    /// A `run` has found the instance abandoned, and starts none of its tasks until it is told to.
+    pub dormant: bool,
+    lease: Lease,
+    pub mailbox: Mailbox,
+    unsaved: Transition,
+    wake_at: Option<Timestamp>,
+    /// Dropping one kills its task.
+    running: HashMap<usize, watch::Sender<Option<Urgency>>>,
+    /// Answered after the next save.
+    replies: Vec<Reply>,
+    waiters: Vec<Reply>,
+}
+
+pub(crate) async fn run(
+    engine: Arc<Engine>,
+    id: InstanceId,
+    seed: Seed,
+    mailbox: Mailbox,
+    mut inbox: Inbox,
+) {
+    let outcome = match seed {
+        Seed::New(instance, version) => {
+            let lease = Lease {
+                owner: engine.owners.me,
+                epoch: 0,
+                revision: 0,
+            };
+            let mut driver = Driver::new(
+                engine.clone(),
+                Stored {
+                    instance: *instance,
+                    lease,
+                },
+                version,
+                mailbox,
+            );
+            driver.unsaved.changed = true;
+            Ok(driver)
+        }
+        // Boxed, so that the common way in does not pay for the size of the rare ones.
+        Seed::InStore => Box::pin(Driver::load(engine.clone(), id, mailbox)).await,
+        Seed::Swept(stored, last_alive) => {
+            Box::pin(Driver::adopt(engine.clone(), *stored, last_alive, mailbox)).await
+        }
+    };
+    let outcome = match outcome {
+        Ok(mut driver) => driver.drive(&mut inbox).await,
+        Err(error) => Err(error),
+    };
+    if let Err(error) = outcome {
+        engine.mailboxes().remove(&id);
+        while let Ok(message) = inbox.try_recv() {
+            if let Message::Order(_, reply) = message {
+                let _ = reply.send(Err(error.clone()));
+            }
+        }
+    }
+}
+
+impl Driver {
+    /// The instance changes hands with the first save.
+    pub fn new(
+        engine: Arc<Engine>,
+        stored: Stored,
+        version: Arc<Version>,
+        mailbox: Mailbox,
+    ) -> Self {
+        Self {
+            lease: Lease {
+                owner: engine.owners.me,
+                epoch: stored.lease.epoch + 1,
+                ..stored.lease
+            },
+            instance: stored.instance,
+            engine,
+            version,
+            dormant: false,
+            mailbox,
+            unsaved: Transition::default(),
+            wake_at: None,
+            running: HashMap::new(),
+            replies: Vec::new(),
+            waiters: Vec::new(),
+        }
+    }
+
+    pub fn epoch(&self) -> u64 {
+        self.lease.epoch.unsigned_abs()
+    }
+
+    /// Makes the next save happen even if the machine changes nothing.
+    pub fn claim(&mut self) {
+        self.unsaved.changed = true;
+    }
+
+    async fn drive(&mut self, inbox: &mut Inbox) -> Result<()> {
+        loop {
+            // Whatever has piled up is saved as one, unless it has ended the instance.
+            while let Ok(message) = inbox.try_recv() {
+                self.handle(message).await;
+                if !self.instance.state.is_live() {
+                    break;
+                }
+            }
+            self.commit().await?;
+            let is_idle = !self.instance.state.is_live() || self.engine.draining.is_cancelled();
+            if is_idle && self.running.is_empty() {
+                let mut mailboxes = self.engine.mailboxes();
+                if inbox.is_empty() {
+                    mailboxes.remove(&self.instance.id);
+                    return Ok(());
+                }
+            }
+            let message = tokio::select! {
+                biased;
+                message = inbox.recv() => message.expect("the driver holds a sender"),
+                () = self.engine.clock.sleep_until(self.wake_at) => Message::Event(Event::Tick),
+            };
+            self.handle(message).await;
+        }
+    }
+
+    async fn handle(&mut self, message: Message) {
+        match message {
+            Message::Event(event) => {
+                if let Event::TaskEnded { attempt, .. } = &event {
+                    self.running.remove(attempt);
+                }
+                self.apply(event)
+                    .expect("only a person's order can be refused");
+            }
+            Message::Order(Order::Look, reply) => self.replies.push(reply),
+            Message::Order(order, reply) => {
+                let waits_for_end = matches!(order, Order::Abort { .. });
+                match Box::pin(self.obey(order)).await {
+                    Ok(()) if waits_for_end => self.waiters.push(reply),
+                    Ok(()) => self.replies.push(reply),
+                    Err(error) => drop(reply.send(Err(error))),
+                }
+            }
+            Message::Wait(reply) => {
+                self.waiters.retain(|waiter| !waiter.is_closed());
+                self.waiters.push(reply);
+            }
+        }
+    }
+
+    pub fn apply(&mut self, event: Event) -> Result<(), Refusal> {
+        let settings = self.engine.settings();
+        let context = Context {
+            workflow: &self.version.workflow,
+            settings: &settings.recovery,
+            now: self.engine.clock.now(),
+            node: &self.engine.node,
+            public_url: &self.engine.public_url,
+            may_start_tasks: !self.dormant && !self.engine.draining.is_cancelled(),
+        };
+        let transition = machine::apply(&mut self.instance, event, context)?;
+        self.wake_at = transition.wake_at;
+        self.unsaved.absorb(transition);
+        Ok(())
+    }
+
+    async fn commit(&mut self) -> Result<()> {
+        let wants_slot =
+            |driver: &Self| driver.instance.state == InstanceState::Queued && !driver.dormant;
+        if wants_slot(self) && self.version.workflow.max_running.is_none() {
+            self.apply(Event::Admitted)
+                .expect("admission is never refused");
+        }
+        let transition = std::mem::take(&mut self.unsaved);
+        if transition.changed {
+            if let Err(error) = self.save(transition).await {
+                for reply in self.replies.drain(..) {
+                    let _ = reply.send(Err(error.clone()));
+                }
+                return Err(error);
+            }
+            let limit = self
+                .version
+                .workflow
+                .max_running
+                .filter(|_| wants_slot(self));
+            self.engine.queue.update(&self.instance, limit);
+        }
+        if !self.instance.state.is_live() {
+            self.replies.append(&mut self.waiters);
+        }
+        while let Some(reply) = self.replies.pop() {
+            let _ = reply.send(self.engine.view(&self.instance).await);
+        }
+        Ok(())
+    }
+
+    async fn save(&mut self, transition: Transition) -> Result<()> {
+        let Transition {
+            changed_attempts,
+            mut events,
+            mails,
+            effects,
+            ..
+        } = transition;
+        let engine = &self.engine;
+        let settings = engine.settings();
+        let secrets = &settings.secrets;
+        let now = engine.clock.now();
+        events
+            .iter_mut()
+            .for_each(|event| secrets.hide(&mut event.message));
+        let has_mail = !mails.is_empty();
+        let letters = mails.into_iter().map(|mut mail| {
+            secrets.hide(&mut mail.subject);
+            secrets.hide(&mut mail.body);
+            let machine::Mail {
+                kind,
+                to,
+                subject,
+                body,
+            } = mail;
+            (
+                engine.ids.next(now),
+                Letter {
+                    kind,
+                    to,
+                    delivered: Vec::new(),
+                    subject,
+                    body,
+                    queued_at: now,
+                },
+            )
+        });
+        self.lease.revision += 1;
+        let save = Save {
+            instance: &self.instance,
+            lease: self.lease,
+            attempts: changed_attempts.into_iter().collect(),
+            events: events
+                .iter()
+                .map(|event| (engine.ids.next(now), event.clone()))
+                .collect(),
+            mails: letters.collect(),
+            holds_secret: &|attempt| secrets.are_in(attempt),
+        };
+        crash_point("before_save");
+        if engine.store.save(save).await == Saved::Fenced {
+            let message = format!(
+                "Another process has taken over instance {}. Try again.",
+                self.instance.id
+            );
+            tracing::warn!("{message}");
+            return Err(Error::refused(message));
+        }
+        crash_point("after_save");
+        engine.announce();
+        if has_mail {
+            engine.mailer.wake();
+        }
+        events.iter().for_each(|event| self.log(event));
+        effects.into_iter().for_each(|effect| self.perform(effect));
+        Ok(())
+    }
+
+    fn log(&self, event: &EventView) {
+        let (workflow, id, message) = (&self.instance.workflow, self.instance.id, &event.message);
+        let task = event
+            .task
+            .as_ref()
+            .map(|task| format!(" {task}"))
+            .unwrap_or_default();
+        match event.severity {
+            Severity::Info => tracing::info!("{workflow} {id}{task}: {message}"),
+            Severity::Warning => tracing::warn!("{workflow} {id}{task}: {message}"),
+            Severity::Error => tracing::error!("{workflow} {id}{task}: {message}"),
+        }
+    }
+
+    fn perform(&mut self, effect: Effect) {
+        match effect {
+            Effect::Run {
+                attempt,
+                job,
+                timeout,
+            } => {
+                let (stop, orders) = watch::channel(None);
+                self.running.insert(attempt, stop);
+                task::spawn(self, attempt, job, timeout, orders);
+            }
+            Effect::Stop { attempt, urgency } => {
+                if let Some(stop) = self.running.get(&attempt) {
+                    stop.send_modify(|ordered| *ordered = (*ordered).max(Some(urgency)));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,325 @@
+//! The engine's life, and the way to each live instance's driver.
+
+use std::{
+    collections::HashMap,
+    fs::File,
+    path::PathBuf,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use guardian::Guardian;
+use machine::Instance;
+use model::{Date, Error, ErrorKind, InstanceId, InstanceView, Params, Result, Revision, Secret};
+use store::{Setting, Store};
+use tokio::sync::{mpsc, oneshot, watch};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{
+    Clock, DataFolder, Domain, OpenError, Order, Version,
+    admission::{self, Queue},
+    catalog::Catalog,
+    data_folder::{Turn, at},
+    driver::{self, Mailbox, Message, Seed},
+    ids::Ids,
+    mailer::{self, Mailer},
+    owner::Owners,
+    rescuer,
+    settings::Settings,
+};
+
+const DEFAULT_PUBLIC_URL: &str = "http://127.0.0.1:7420";
+/// After the grace period: time for SIGTERM to give way to SIGKILL, and for the last saves.
+const LAST_WAIT: Duration = Duration::from_secs(10);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Duty {
+    /// Runs deployed workflows, and takes up whatever a dead process left behind.
+    Serve,
+    /// Runs only the instance that it is told to.
+    RunOne,
+}
+
+pub struct EngineConfig {
+    pub duty: Duty,
+    pub node: String,
+    /// `None` takes the address that the last server on this store had.
+    pub public_url: Option<String>,
+    /// The program that serves as the commands' guardian.
+    pub guardian: PathBuf,
+    pub clock: Clock,
+}
+
+pub struct Engine {
+    pub store: Store,
+    pub folder: DataFolder,
+    pub clock: Clock,
+    pub public_url: String,
+    pub(crate) duty: Duty,
+    pub(crate) node: String,
+    pub(crate) owners: Owners,
+    pub(crate) ids: Ids,
+    pub(crate) guardian: Guardian,
+    pub(crate) catalog: Catalog,
+    pub(crate) queue: Queue,
+    pub(crate) mailer: Mailer,
+    pub(crate) settings: watch::Sender<Arc<Settings>>,
+    pub(crate) reloading: tokio::sync::Mutex<()>,
+    pub(crate) store_password: Option<Secret>,
+    /// Nothing new starts, and mappings stop at their next commit.
+    pub(crate) draining: CancellationToken,
+    /// The grace period is over.
+    pub(crate) out_of_time: CancellationToken,
+    revision: watch::Sender<Revision>,
+    mailboxes: Mutex<HashMap<InstanceId, Mailbox>>,
+    drivers: TaskTracker,
+    _serving: Option<File>,
+}
+
+impl Engine {
+    /// A server has taken up what dead processes left behind by the time that this returns.
+    pub async fn start(domain: Domain, config: EngineConfig) -> Result<Arc<Self>, OpenError> {
+        let Domain {
+            folder,
+            store,
+            store_password,
+        } = domain;
+        let (mut serving, mut deployed) = (None, Vec::new());
+        if config.duty == Duty::Serve {
+            serving = Some(take_serving_turn(&folder).await?);
+            deployed = store.deployed().await?;
+        }
+        let remembered: Option<String> = store.setting(Setting::PublicUrl).await?;
+        if config.public_url.is_some() && config.public_url != remembered {
+            store
+                .set_setting(Setting::PublicUrl, &config.public_url, &[])
+                .await?;
+        }
+        let now = config.clock.now();
+        let (owners, ids) =
+            Owners::join(&folder, store.greatest_id().await?, now).map_err(at(&folder.owners()))?;
+        let settings = Settings::load(&store, store_password.as_ref()).await?;
+        let engine = Arc::new(Self {
+            clock: config.clock,
+            public_url: config
+                .public_url
+                .or(remembered)
+                .unwrap_or_else(|| DEFAULT_PUBLIC_URL.into()),
+            duty: config.duty,
+            node: config.node,
+            guardian: Guardian::new(config.guardian, owners.guardian_lock(owners.me)),
+            catalog: Catalog::new(deployed),
+            queue: Queue::default(),
+            mailer: Mailer::default(),
+            settings: watch::Sender::new(Arc::new(settings)),
+            reloading: tokio::sync::Mutex::default(),
+            draining: CancellationToken::new(),
+            out_of_time: CancellationToken::new(),
+            revision: watch::Sender::new(Revision(now.as_millisecond().unsigned_abs())),
+            mailboxes: Mutex::default(),
+            drivers: TaskTracker::new(),
+            _serving: serving,
+            store,
+            folder,
+            owners,
+            ids,
+            store_password,
+        });
+        if engine.duty == Duty::Serve {
+            rescuer::take_up_all(&engine).await?;
+        }
+        // Only now, so that a queued instance cannot slip past one that is being taken up.
+        tokio::spawn(admission::run(engine.clone()));
+        tokio::spawn(rescuer::run(engine.clone()));
+        tokio::spawn(mailer::run(engine.clone()));
+        Ok(engine)
+    }
+
+    /// Mappings stop at their next commit. Commands get `grace`, and are then ended.
+    pub async fn shut_down(&self, grace: Duration) {
+        self.draining.cancel();
+        self.tick_all();
+        self.drivers.close();
+        if tokio::time::timeout(grace, self.drivers.wait())
+            .await
+            .is_err()
+        {
+            self.out_of_time.cancel();
+            if tokio::time::timeout(LAST_WAIT, self.drivers.wait())
+                .await
+                .is_err()
+            {
+                return tracing::warn!(
+                    "Some tasks could not be saved. They will count as interrupted."
+                );
+            }
+        }
+        self.owners.forget(self.owners.me);
+    }
+
+    /// Returns once the instance is durable.
+    pub async fn start_instance(
+        self: &Arc<Self>,
+        version: Arc<Version>,
+        params: Params,
+        date: Date,
+        by: String,
+    ) -> Result<InstanceView> {
+        self.require_store()?;
+        if self.draining.is_cancelled() {
+            return Err(shutting_down());
+        }
+        let now = self.clock.now();
+        let id = InstanceId(self.ids.next(now));
+        let instance = Instance::queued(
+            id,
+            version.workflow.name.clone(),
+            version.id,
+            params,
+            date,
+            by,
+            now,
+        );
+        self.ask(id, Seed::New(Box::new(instance), version), Order::Look)
+            .await
+    }
+
+    /// Returns once what was ordered is durable.
+    pub async fn order(self: &Arc<Self>, id: InstanceId, order: Order) -> Result<InstanceView> {
+        self.require_store()?;
+        self.ask(id, Seed::InStore, order).await
+    }
+
+    /// Returns once the instance is no longer live.
+    pub async fn wait(&self, id: InstanceId) -> Result<InstanceView> {
+        let mut changes = self.revision.subscribe();
+        loop {
+            let (reply, answer) = oneshot::channel();
+            self.tell(id, Message::Wait(reply));
+            if let Ok(view) = answer.await {
+                return view;
+            }
+            let instance = self.stored(id).await?.instance;
+            if !instance.state.is_live() {
+                return self.view(&instance).await;
+            }
+            let changed = self.draining.run_until_cancelled(changes.changed()).await;
+            changed
+                .ok_or_else(shutting_down)?
+                .expect("the engine holds the sender");
+        }
+    }
+
+    pub async fn stored(&self, id: InstanceId) -> Result<store::Stored> {
+        let stored = self.store.instance(id).await?;
+        stored.ok_or_else(|| Error::not_found(format!("There is no instance {id}.")))
+    }
+
+    /// Whether a process is working on this live instance.
+    pub fn is_attended(&self, stored: &store::Stored) -> bool {
+        stored.instance.state.is_live() && self.owners.is_alive(stored.lease.owner)
+    }
+
+    /// Keeps another `run` from checking for unfinished work until this one has started its own.
+    pub async fn take_turn_to_run(&self) -> Result<File> {
+        let turn = self.folder.take(Turn::StartRun).await;
+        turn.map_err(|error| {
+            Error::new(
+                ErrorKind::Unavailable,
+                at(self.folder.path())(error).to_string(),
+            )
+        })
+    }
+
+    pub fn revision(&self) -> Revision {
+        *self.revision.borrow()
+    }
+
+    /// `None` once the engine is shutting down.
+    pub async fn changed(&self, seen: Revision) -> Option<Revision> {
+        let mut changes = self.revision.subscribe();
+        let next = async {
+            changes
+                .wait_for(|revision| *revision != seen)
+                .await
+                .ok()
+                .map(|revision| *revision)
+        };
+        self.draining.run_until_cancelled(next).await.flatten()
+    }
+
+    /// Tells open consoles that something has changed.
+    pub(crate) fn announce(&self) {
+        self.revision.send_modify(|revision| revision.0 += 1);
+    }
+
+    fn require_store(&self) -> Result<()> {
+        match &*self.store.outage().borrow() {
+            None => Ok(()),
+            Some(outage) => Err(Error::new(
+                ErrorKind::Unavailable,
+                format!(
+                    "Reprise's store cannot be written just now, so nothing was changed: {}",
+                    outage.cause
+                ),
+            )),
+        }
+    }
+
+    /// Sends an order to the instance's driver, which is started from `seed` if there is none.
+    pub(crate) fn ask(
+        self: &Arc<Self>,
+        id: InstanceId,
+        seed: Seed,
+        order: Order,
+    ) -> impl Future<Output = Result<InstanceView>> + use<> {
+        let (reply, answer) = oneshot::channel();
+        let mut mailboxes = self.mailboxes();
+        if mailboxes.get(&id).is_none_or(Mailbox::is_closed) {
+            let (mailbox, inbox) = mpsc::unbounded_channel();
+            self.drivers
+                .spawn(driver::run(self.clone(), id, seed, mailbox.clone(), inbox));
+            mailboxes.insert(id, mailbox);
+        }
+        // A driver leaves only under this lock and with an empty inbox, so the order is read.
+        let _ = mailboxes[&id].send(Message::Order(order, reply));
+        async { answer.await.unwrap_or_else(|_| Err(shutting_down())) }
+    }
+
+    /// Does nothing if the instance has no driver here.
+    pub(crate) fn tell(&self, id: InstanceId, message: Message) {
+        if let Some(mailbox) = self.mailboxes().get(&id) {
+            let _ = mailbox.send(message);
+        }
+    }
+
+    pub(crate) fn tick_all(&self) {
+        for mailbox in self.mailboxes().values() {
+            let _ = mailbox.send(Message::Event(machine::Event::Tick));
+        }
+    }
+
+    pub(crate) fn mailboxes(&self) -> MutexGuard<'_, HashMap<InstanceId, Mailbox>> {
+        self.mailboxes
+            .lock()
+            .expect("nothing panics under this lock")
+    }
+}
+
+/// A server that was just killed may hold its lock for a moment longer.
+async fn take_serving_turn(folder: &DataFolder) -> Result<File, OpenError> {
+    for _ in 0..100 {
+        if let Some(turn) = folder.try_take(Turn::Serve).map_err(at(folder.path()))? {
+            return Ok(turn);
+        }
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+    Err(OpenError::AlreadyServed(folder.path().to_owned()))
+}
+
+fn shutting_down() -> Error {
+    Error::new(
+        ErrorKind::Unavailable,
+        "Reprise is shutting down. Live instances go on after the restart.",
+    )
+}

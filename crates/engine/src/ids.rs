@@ -1,0 +1,42 @@
+//! Ids that need no trip to the store: milliseconds, then the process's slot, then a sequence.
+
+use std::sync::Mutex;
+
+use model::Timestamp;
+
+/// 2025-01-01, which leaves room until 2094.
+const FIRST_MILLISECOND: i64 = 1_735_689_600_000;
+const SEQUENCE_BITS: u32 = 12;
+const SLOT_BITS: u32 = 10;
+pub(crate) const SLOTS: i64 = 1 << SLOT_BITS;
+
+pub(crate) struct Ids {
+    slot: i64,
+    /// Milliseconds and sequence of the last id.
+    last_tick: Mutex<i64>,
+}
+
+impl Ids {
+    /// Ids go on from `greatest`, even if the clock has been set back.
+    pub fn new(slot: i64, greatest: i64) -> Self {
+        let next_millisecond = (greatest >> (SLOT_BITS + SEQUENCE_BITS)) + 1;
+        Self {
+            slot,
+            last_tick: Mutex::new(next_millisecond << SEQUENCE_BITS),
+        }
+    }
+
+    pub fn next(&self, now: Timestamp) -> i64 {
+        let mut tick = self
+            .last_tick
+            .lock()
+            .expect("nothing panics under this lock");
+        *tick = (*tick + 1).max((now.as_millisecond() - FIRST_MILLISECOND) << SEQUENCE_BITS);
+        let (millisecond, sequence) = (*tick >> SEQUENCE_BITS, *tick % (1 << SEQUENCE_BITS));
+        (millisecond << SLOT_BITS | self.slot) << SEQUENCE_BITS | sequence
+    }
+
+    pub fn slot_of(id: i64) -> i64 {
+        (id >> SEQUENCE_BITS) % SLOTS
+    }
+}

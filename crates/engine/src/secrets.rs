@@ -1,0 +1,102 @@
+//! The domain's secrets in memory, for the tasks that ask for them and for masking.
+
+use std::collections::HashMap;
+
+use guardian::Mask;
+use machine::Attempt;
+use model::{InstanceView, Secret};
+
+use crate::Version;
+
+pub(crate) enum SecretName<'a> {
+    /// One that a person set, for `env`.
+    Named(&'a str),
+    Smtp,
+    /// The password that deploy took out of a `url`.
+    Login {
+        origin: store::Origin,
+        workflow: &'a str,
+        login: &'a str,
+    },
+}
+
+impl<'a> SecretName<'a> {
+    pub(crate) fn login(version: &'a Version, login: &'a str) -> Self {
+        Self::Login {
+            origin: version.stored.origin,
+            workflow: &version.workflow.name,
+            login,
+        }
+    }
+
+    pub(crate) fn key(&self) -> String {
+        match self {
+            Self::Named(name) => format!("named/{name}"),
+            Self::Smtp => "smtp".into(),
+            Self::Login {
+                origin,
+                workflow,
+                login,
+            } => format!("{}/{workflow}/{login}", origin.as_str()),
+        }
+    }
+}
+
+pub(crate) struct Secrets {
+    by_key: HashMap<String, Secret>,
+    /// Every value, the store's own password included.
+    pub values: Vec<String>,
+    mask: Mask,
+}
+
+impl Secrets {
+    pub fn new(by_key: HashMap<String, Secret>, store_password: Option<&Secret>) -> Self {
+        let values: Vec<_> = by_key
+            .values()
+            .chain(store_password)
+            .map(|secret| secret.expose().to_owned())
+            .collect();
+        Self {
+            by_key,
+            mask: Mask::new(&values),
+            values,
+        }
+    }
+
+    /// Empty text counts as not set.
+    pub fn get(&self, name: &SecretName) -> Option<&Secret> {
+        self.by_key
+            .get(&name.key())
+            .filter(|secret| !secret.expose().is_empty())
+    }
+
+    pub fn hide(&self, text: &mut String) {
+        if !self.values.is_empty() {
+            *text = self.mask.apply(text);
+        }
+    }
+
+    /// Outputs must reach later tasks whole, so they are masked only where they are shown.
+    pub fn hide_in_view(&self, view: &mut InstanceView) {
+        let in_attempts = view
+            .attempts
+            .iter_mut()
+            .flat_map(|a| a.outputs.values_mut().chain(&mut a.error));
+        let texts = in_attempts
+            .chain(view.params.values_mut())
+            .chain(&mut view.reason)
+            .chain(&mut view.cause);
+        texts.for_each(|text| self.hide(text));
+    }
+
+    pub fn are_in(&self, attempt: &Attempt) -> bool {
+        let holds = |text: &str| self.mask.apply(text) != text;
+        !self.values.is_empty()
+            && (attempt.error.as_deref().is_some_and(holds)
+                || attempt.outputs.values().any(|value| {
+                    value
+                        .as_str()
+                        .map_or_else(|| holds(&value.to_string()), holds)
+                }))
+    }
+}

@@ -1,0 +1,90 @@
+//! Watches for every reason to cut a running attempt short.
+
+use std::{future::pending, pin::pin, time::Duration};
+
+use machine::{Outcome, Urgency};
+use model::{Failure, FailureClass, TaskKind, elapsed};
+use tokio::sync::watch;
+
+use super::RunningAttempt;
+use crate::Engine;
+
+/// The driver's orders to stop. It closes the channel when it has lost the instance.
+pub(crate) type Orders = watch::Receiver<Option<Urgency>>;
+
+const OUTAGE_CHECK: Duration = Duration::from_millis(250);
+
+/// Runs `work` to its end, calling `stop` with rising urgency when it must end early.
+/// Also returns the outcome to report if it then says that it was stopped.
+pub(super) async fn supervise<T>(
+    running: &RunningAttempt,
+    kind: TaskKind,
+    mut orders: Orders,
+    stop: impl Fn(Urgency),
+    work: impl Future<Output = T>,
+) -> (T, Outcome) {
+    let engine = &running.engine;
+    // A command is always given a moment to clean up. A mapping has nothing to clean.
+    let promptly = if kind == TaskKind::Mapping {
+        Urgency::Now
+    } else {
+        Urgency::Gently
+    };
+    let mut work = pin!(work);
+    let mut timed_out = pin!(async {
+        let Some(timeout) = running.timeout else {
+            return pending().await;
+        };
+        tokio::time::sleep(timeout).await;
+        Failure::new(
+            FailureClass::Other,
+            format!(
+                "it ran past its timeout of {}, and was ended",
+                elapsed(timeout)
+            ),
+        )
+    });
+    let mut store_lost = pin!(store_lost(engine));
+    let (mut urgency, mut outcome, mut listening) = (None, None, true);
+    loop {
+        let may_raise_to = |level| urgency < Some(level);
+        let (level, reason) = tokio::select! {
+            biased;
+            ended = &mut work => return (ended, outcome.unwrap_or(Outcome::Stopped)),
+            heard = orders.changed(), if listening => {
+                listening = heard.is_ok();
+                (orders.borrow().filter(|_| listening).unwrap_or(Urgency::Now), Outcome::Stopped)
+            }
+            failure = &mut timed_out, if may_raise_to(promptly) => (promptly, Outcome::Failed(failure)),
+            tries = &mut store_lost, if may_raise_to(promptly) => (promptly, Outcome::StoreLost { tries }),
+            () = engine.out_of_time.cancelled(), if may_raise_to(promptly) => (promptly, Outcome::ShutDown),
+            () = engine.draining.cancelled(), if kind == TaskKind::Mapping && may_raise_to(Urgency::Gently) => {
+                (Urgency::Gently, Outcome::ShutDown)
+            }
+        };
+        outcome.get_or_insert(reason);
+        if may_raise_to(level) {
+            urgency = Some(level);
+            stop(level);
+        }
+    }
+}
+
+/// Returns the attempts used, once the store has been away for all that the settings allow.
+async fn store_lost(engine: &Engine) -> u32 {
+    let mut outage = engine.store.outage();
+    loop {
+        let since = match outage.wait_for(Option::is_some).await {
+            Ok(outage) => outage.as_ref().map(|outage| outage.since),
+            Err(_) => None,
+        };
+        let settings = engine.recovery_settings();
+        let allowed = settings.attempts.tracking_database;
+        if since.is_some_and(|since| {
+            since.elapsed() >= engine.clock.real(settings.retry_interval() * allowed)
+        }) {
+            return allowed;
+        }
+        tokio::time::sleep(OUTAGE_CHECK).await;
+    }
+}

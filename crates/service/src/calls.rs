@@ -1,0 +1,241 @@
+//! Each call of the service, with the role that it needs. Every role may read.
+
+use async_trait::async_trait;
+use engine::Order;
+use model::{
+    AlertStatus, Caller, DEFAULT_PAGE_SIZE, Deployed, Error, EventView, InstanceFilter, InstanceId,
+    InstanceView, LogChunk, LogRequest, MAX_PAGE_SIZE, MailId, MailView, Page, RecoverRequest,
+    RecoveryPlan, RecoverySettings, Result, Revision,
+    Role::{Administrator, Operator},
+    Secret, Service, SmtpEdit, SmtpSettings, StartRequest, WorkflowView,
+};
+
+use crate::{Reprise, access::require};
+
+#[async_trait]
+impl Service for Reprise {
+    async fn log_in(&self, user: &str, password: Secret) -> Result<Secret> {
+        self.open_session(user, password).await
+    }
+
+    async fn log_out(&self, session: &Secret) -> Result<()> {
+        self.close_session(session).await
+    }
+
+    async fn authenticate(&self, token: &Secret) -> Result<Caller> {
+        self.caller_of(token).await
+    }
+
+    fn revision(&self) -> Revision {
+        self.engine.revision()
+    }
+
+    async fn changed(&self, _: &Caller, seen: Revision) -> Option<Revision> {
+        self.engine.changed(seen).await
+    }
+
+    async fn deploy(&self, caller: &Caller, file: &[u8], dir: Option<&str>) -> Result<Deployed> {
+        require(caller, Administrator)?;
+        self.deploy_file(file, dir).await
+    }
+
+    async fn workflows(&self, caller: &Caller) -> Result<Vec<WorkflowView>> {
+        let mut views = Vec::new();
+        for name in self.engine.deployed_names() {
+            views.push(self.workflow(caller, &name).await?);
+        }
+        Ok(views)
+    }
+
+    async fn workflow(&self, _: &Caller, name: &str) -> Result<WorkflowView> {
+        self.workflow_view(&*self.deployed(name).await?).await
+    }
+
+    async fn set_secret(&self, caller: &Caller, name: &str, value: Secret) -> Result<()> {
+        require(caller, Administrator)?;
+        self.store_secret(name, value).await
+    }
+
+    async fn start(
+        &self,
+        caller: &Caller,
+        workflow: &str,
+        request: StartRequest,
+    ) -> Result<InstanceView> {
+        require(caller, Operator)?;
+        self.start_version(caller, self.deployed(workflow).await?, request)
+            .await
+    }
+
+    async fn wait(&self, _: &Caller, id: InstanceId) -> Result<InstanceView> {
+        self.engine.wait(id).await
+    }
+
+    async fn instances(&self, _: &Caller, filter: InstanceFilter) -> Result<Page<InstanceView>> {
+        let limit = filter.limit.unwrap_or(DEFAULT_PAGE_SIZE);
+        if !(1..=MAX_PAGE_SIZE).contains(&limit) {
+            return Err(Error::in_field(
+                "limit",
+                format!("Give a number from 1 to {MAX_PAGE_SIZE}."),
+            ));
+        }
+        let workflow = filter.workflow.as_deref();
+        if workflow.is_some_and(|name| name.contains('\0')) {
+            return Err(Error::in_field(
+                "workflow",
+                "That is not a workflow's name.",
+            ));
+        }
+        let found = self
+            .engine
+            .store
+            .instances(workflow, &filter.states, filter.cursor, limit + 1)
+            .await?;
+        let mut items = Vec::new();
+        for stored in found.iter().take(limit as usize) {
+            items.push(self.engine.view(&stored.instance).await?);
+        }
+        let next = items
+            .last()
+            .filter(|_| found.len() > items.len())
+            .map(|last| last.id);
+        Ok(Page { items, next })
+    }
+
+    async fn instance(&self, _: &Caller, id: InstanceId) -> Result<InstanceView> {
+        self.engine
+            .view(&self.engine.stored(id).await?.instance)
+            .await
+    }
+
+    async fn events(&self, _: &Caller, id: InstanceId) -> Result<Vec<EventView>> {
+        self.engine.stored(id).await?;
+        Ok(self.engine.store.events(id).await?)
+    }
+
+    async fn log(&self, _: &Caller, request: LogRequest) -> Result<LogChunk> {
+        self.read_log(request).await
+    }
+
+    async fn cancel(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        task: Option<&str>,
+    ) -> Result<InstanceView> {
+        require(caller, Operator)?;
+        self.engine
+            .order(
+                id,
+                Order::Cancel {
+                    by: caller.name.clone(),
+                    task: task.map(str::to_owned),
+                },
+            )
+            .await
+    }
+
+    async fn abort(&self, caller: &Caller, id: InstanceId) -> Result<InstanceView> {
+        require(caller, Operator)?;
+        self.engine
+            .order(
+                id,
+                Order::Abort {
+                    by: caller.name.clone(),
+                },
+            )
+            .await
+    }
+
+    async fn recover(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        request: RecoverRequest,
+    ) -> Result<InstanceView> {
+        require(caller, Operator)?;
+        self.engine
+            .order(
+                id,
+                Order::Recover {
+                    by: caller.name.clone(),
+                    request,
+                },
+            )
+            .await
+    }
+
+    async fn plan_recovery(
+        &self,
+        _: &Caller,
+        id: InstanceId,
+        request: RecoverRequest,
+    ) -> Result<RecoveryPlan> {
+        let instance = self.engine.stored(id).await?.instance;
+        Ok(self.engine.plan(&instance, &request).await?.0)
+    }
+
+    async fn recovery_settings(&self, _: &Caller) -> Result<RecoverySettings> {
+        Ok(self.engine.recovery_settings())
+    }
+
+    async fn set_recovery_settings(
+        &self,
+        caller: &Caller,
+        settings: RecoverySettings,
+    ) -> Result<RecoverySettings> {
+        require(caller, Administrator)?;
+        self.save_recovery_settings(settings).await
+    }
+
+    async fn reset_recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings> {
+        let RecoverySettings {
+            send_email_alert,
+            emails_to_alert,
+            ..
+        } = self.engine.recovery_settings();
+        let settings = RecoverySettings {
+            send_email_alert,
+            emails_to_alert,
+            ..RecoverySettings::default()
+        };
+        self.set_recovery_settings(caller, settings).await
+    }
+
+    async fn smtp_settings(&self, _: &Caller) -> Result<SmtpSettings> {
+        Ok(self.engine.mail_server().settings)
+    }
+
+    async fn set_smtp_settings(&self, caller: &Caller, edit: SmtpEdit) -> Result<SmtpSettings> {
+        require(caller, Administrator)?;
+        self.save_smtp_settings(edit).await
+    }
+
+    async fn test_smtp(
+        &self,
+        caller: &Caller,
+        edit: SmtpEdit,
+        to: Vec<String>,
+    ) -> Result<Vec<String>> {
+        require(caller, Administrator)?;
+        self.send_test_mail(caller, edit, to).await
+    }
+
+    async fn alert_status(&self, _: &Caller) -> Result<AlertStatus> {
+        self.status_of_alerts().await
+    }
+
+    async fn mails(&self, _: &Caller, instance: Option<InstanceId>) -> Result<Vec<MailView>> {
+        self.mail_views(instance).await
+    }
+
+    async fn retry_mails(&self, caller: &Caller) -> Result<()> {
+        require(caller, Operator)?;
+        self.engine.retry_mails().await
+    }
+
+    async fn discard_mail(&self, caller: &Caller, id: MailId) -> Result<()> {
+        require(caller, Operator)?;
+        self.engine.discard_mail(id, &caller.name).await
+    }
+}

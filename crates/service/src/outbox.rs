@@ -1,0 +1,39 @@
+//! What the console says about mail.
+
+use model::{AlertStatus, InstanceId, MailView, Result};
+
+use crate::Reprise;
+
+impl Reprise {
+    pub(crate) async fn status_of_alerts(&self) -> Result<AlertStatus> {
+        let problem = if self.engine.recovery_settings().send_email_alert {
+            self.engine.mail_trouble()
+        } else {
+            Some("Send Email Alert is set to No.".into())
+        };
+        Ok(AlertStatus {
+            problem,
+            unsent: self.engine.store.count_failed_mails().await?,
+        })
+    }
+
+    pub(crate) async fn mail_views(&self, instance: Option<InstanceId>) -> Result<Vec<MailView>> {
+        let mails = match instance {
+            Some(id) => self.engine.store.mails_of(id).await?,
+            None => self.engine.store.unsent_mails().await?,
+        };
+        let view = |mail: store::OutboxMail| MailView {
+            id: mail.id,
+            kind: mail.letter.kind,
+            instance: mail.instance,
+            to: mail.letter.to,
+            subject: mail.letter.subject,
+            queued_at: mail.letter.queued_at,
+            sent_at: mail.sent_at,
+            tries: mail.tries,
+            next_try_at: mail.next_try_at,
+            error: mail.error,
+        };
+        Ok(mails.into_iter().map(view).collect())
+    }
+}

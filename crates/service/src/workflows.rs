@@ -1,0 +1,120 @@
+//! Deploying workflows, and starting them.
+
+use std::{path::Path, sync::Arc};
+
+use engine::Version;
+use model::{
+    Caller, Date, Deployed, Error, InstanceView, LatestInstance, Result, Secret, StartRequest,
+    WorkflowView,
+};
+
+use crate::Reprise;
+
+const MAX_SECRET_BYTES: usize = 64 * 1024;
+
+impl Reprise {
+    pub(crate) async fn deploy_file(&self, file: &[u8], dir: Option<&str>) -> Result<Deployed> {
+        let parsed = definition::parse(file).map_err(Error::invalid)?;
+        let before = self.engine.current_version(&parsed.workflow.name).await?;
+        let dir = match (dir, &before) {
+            (Some(dir), _) if !Path::new(dir).is_absolute() || !Path::new(dir).is_dir() => {
+                let message = format!(
+                    "{dir} is not the full path of a folder on the server. Name the workflow's folder there (--dir)."
+                );
+                return Err(Error::in_field("dir", message));
+            }
+            (Some(dir), _) => dir.to_owned(),
+            (None, Some(before)) => before.stored.dir.clone(),
+            (None, None) => std::env::current_dir()
+                .map_err(|error| {
+                    Error::in_field(
+                        "dir",
+                        format!("Give a folder, because the server has no working folder: {error}"),
+                    )
+                })?
+                .display()
+                .to_string(),
+        };
+        let version = self.engine.deploy(parsed, dir).await?;
+        Ok(Deployed {
+            changed: before
+                .is_none_or(|before| before.workflow.fingerprint != version.workflow.fingerprint),
+            workflow: self.workflow_view(&version).await?,
+        })
+    }
+
+    pub(crate) async fn deployed(&self, name: &str) -> Result<Arc<Version>> {
+        let version = self.engine.current_version(name).await?;
+        version.ok_or_else(|| {
+            Error::not_found(format!(
+                "There is no workflow \"{name}\". Deploy it with `reprise deploy FILE`."
+            ))
+        })
+    }
+
+    pub(crate) async fn workflow_view(&self, version: &Version) -> Result<WorkflowView> {
+        let workflow = &version.workflow;
+        let latest = self
+            .engine
+            .store
+            .instances(Some(&workflow.name), &[], None, 1)
+            .await?
+            .pop();
+        Ok(WorkflowView {
+            name: workflow.name.clone(),
+            version: version.id,
+            recovery: workflow.recovery,
+            max_running: workflow.max_running,
+            parameters: workflow.parameters.clone(),
+            tasks: machine::task_views(workflow),
+            dir: version.stored.dir.clone(),
+            source: version.stored.source.clone(),
+            deployed_at: version.stored.created_at,
+            latest: latest.map(|stored| LatestInstance {
+                id: stored.instance.id,
+                state: stored.instance.state,
+                created_at: stored.instance.created_at,
+            }),
+        })
+    }
+
+    pub(crate) async fn start_version(
+        &self,
+        caller: &Caller,
+        version: Arc<Version>,
+        request: StartRequest,
+    ) -> Result<InstanceView> {
+        let params = version
+            .workflow
+            .bind(request.params)
+            .map_err(Error::invalid)?;
+        let date = request.date.unwrap_or_else(|| self.today());
+        self.engine
+            .start_instance(version, params, date, caller.name.clone())
+            .await
+    }
+
+    fn today(&self) -> Date {
+        jiff::tz::Offset::UTC
+            .to_datetime(self.engine.clock.now())
+            .date()
+    }
+
+    pub(crate) async fn store_secret(&self, name: &str, value: Secret) -> Result<()> {
+        let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-.".contains(letter);
+        if name.is_empty() || name.len() > 200 || !name.chars().all(is_plain) {
+            return Err(Error::in_field(
+                "name",
+                "Use up to 200 letters, digits, dots, - and _.",
+            ));
+        }
+        let text = value.expose();
+        if text.is_empty() || text.len() > MAX_SECRET_BYTES || text.contains('\0') {
+            return Err(Error::in_field(
+                "value",
+                "A secret is from 1 byte to 64 KiB of text.",
+            ));
+        }
+        self.engine.set_secret(name, value).await
+    }
+}
