@@ -1,0 +1,10 @@
+//! Parts that several pages share. Each returns an `AnyView`, which keeps compile times short.
+
+pub mod dialog;
+pub mod field;
+pub mod layout;
+pub mod mail;
+pub mod navigator;
+pub mod shell;
+pub mod status;
+pub mod time;

@@ -1,0 +1,83 @@
+//! The list on the left, which becomes a row of links on a phone.
+
+use leptos::prelude::*;
+use model::{InstanceState, grouped};
+
+use super::status::capitalized;
+use crate::{
+    pages::monitor::{Filter, States},
+    web::link::Link,
+};
+
+/// Where a page is in the console.
+pub enum Place {
+    Monitor(Filter),
+    Instance,
+    Workflows,
+    Outbox,
+    RecoverySettings,
+}
+
+impl Place {
+    pub fn is_in_manage(&self) -> bool {
+        !matches!(self, Self::Monitor(_) | Self::Instance)
+    }
+
+    pub fn navigator(&self, unsent_mails: u64) -> AnyView {
+        let entries = match self {
+            Self::Monitor(filter) => monitor_entries(Some(filter)),
+            Self::Instance => monitor_entries(None),
+            _ => self.manage_entries(unsent_mails),
+        };
+        let wide_only = matches!(self, Self::Instance);
+        view! {
+            <nav id="navigator" aria-label="Navigator" data-wide-only=wide_only>{entries}</nav>
+        }
+        .into_any()
+    }
+
+    fn manage_entries(&self, unsent_mails: u64) -> AnyView {
+        let unsent =
+            (unsent_mails > 0).then(|| view! { <b class="count">{grouped(unsent_mails)}</b> });
+        view! {
+            <h2>"Domain"</h2>
+            <Entry to=Link::workflows() icon="workflows" current=matches!(self, Self::Workflows)>
+                "Workflows"
+            </Entry>
+            <Entry to=Link::outbox() icon="mail" current=matches!(self, Self::Outbox)>
+                "Outbox" {unsent}
+            </Entry>
+            <h2>"Settings"</h2>
+            <Entry to=Link::settings() icon="recover" current=matches!(self, Self::RecoverySettings)>
+                "Recovery"
+            </Entry>
+        }
+        .into_any()
+    }
+}
+
+fn monitor_entries(filter: Option<&Filter>) -> AnyView {
+    let entry = |states: States| {
+        let to = Filter {
+            states,
+            workflow: filter.and_then(|it| it.workflow.clone()),
+            cursor: None,
+        };
+        let current = filter.is_some_and(|it| it.states == states);
+        view! { <Entry to=to.link() icon=states.word() current>{capitalized(states.word())}</Entry> }
+            .into_any()
+    };
+    let groups = States::GROUPS.map(entry).into_iter().collect_view();
+    let single = InstanceState::ALL
+        .iter()
+        .map(|state| entry(States::One(*state)));
+    view! { <h2>"Instances"</h2> {groups} <h2>"By state"</h2> {single.collect_view()} }.into_any()
+}
+
+#[component]
+fn Entry(to: Link, icon: &'static str, current: bool, children: Children) -> AnyView {
+    view! {
+        <a href=to.href() data-icon=icon aria-current=current.then_some("page")>{children()}</a>
+    }
+    .into_any()
+}

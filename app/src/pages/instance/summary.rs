@@ -1,0 +1,151 @@
+//! The top of the page, which says what broke and what Recover will do.
+
+use leptos::prelude::*;
+use model::{
+    AttemptState, InstanceState, InstanceView, PlannedAction, PlannedStep, RecoveryPlan, Timestamp,
+    between, counted, utc,
+};
+
+use super::{attempts::rows_written, log::Log};
+use crate::{
+    components::{
+        dialog::{PostButton, ViewButton},
+        status::{InstanceStatus, ProgressBar},
+        time::duration,
+    },
+    web::link::Link,
+};
+
+/// How many tasks a one-line plan names before it counts the rest.
+const NAMED_TASKS: usize = 3;
+
+pub fn heading(instance: &InstanceView, plan: Option<&RecoveryPlan>, page: &Link) -> AnyView {
+    let state = instance.state;
+    let to = |dialog| page.clone().with("dialog", dialog);
+    let button = |id: &'static str, label, class| {
+        view! { <div id=format!("open-{id}")><ViewButton to=to(id) label class /></div> }.into_any()
+    };
+    let cancel =
+        (state.is_live() && !instance.stopping).then(|| button("cancel", "Cancel", "button"));
+    let abort = (state.is_live() || state.is_stopped()).then(|| button("abort", "Abort", "button"));
+    let recover = plan.map(|_| button("recover", "Recover", "button primary"));
+    let retry = (state == InstanceState::Waiting).then(|| {
+        view! { <div id="retry"><PostButton to=to("recover") label="Retry now" /></div> }.into_any()
+    });
+    view! {
+        // Durations and logs move without any change that the server would announce.
+        <header class="heading" data-ticking=state.is_live()>
+            <div>
+                <a class="crumb" href=Link::monitor().href()>"Instances"</a>
+                <span class="id">{instance.id.to_string()}</span>
+                <div class="title">
+                    <h1>{instance.workflow.clone()}</h1>
+                    <span id="instance-state"><InstanceStatus instance /></span>
+                </div>
+            </div>
+            <div class="actions">{cancel} {abort} {recover} {retry}</div>
+        </header>
+    }
+    .into_any()
+}
+
+pub fn verdict(instance: &InstanceView, plan: Option<&RecoveryPlan>, log: Option<&Log>) -> AnyView {
+    let cause = instance.cause.clone().unwrap_or_else(|| course(instance));
+    let running = instance
+        .attempts
+        .iter()
+        .rfind(|it| it.state == AttemptState::Running);
+    let progress = running.and_then(|it| it.progress).map(|progress| {
+        let rows = counted(rows_written(instance), "row");
+        view! { <p class="loading"><ProgressBar progress /> {format!("{rows} written")}</p> }
+    });
+    let outlook = outlook(instance, plan).map(|(icon, lead, text)| {
+        view! { <p id="outlook" data-icon=icon><span><b>{lead}</b> " " {text}</span></p> }
+    });
+    view! {
+        <section id="verdict" class="panel" data-state=instance.state.as_str() aria-label="Summary">
+            <p id="cause">{cause}</p>
+            {progress.into_any()}
+            {log.map(|log| log.view("tail"))}
+            {outlook.into_any()}
+        </section>
+    }
+    .into_any()
+}
+
+/// What there is to say of an instance that nothing has gone wrong with.
+fn course(instance: &InstanceView) -> String {
+    let running = instance
+        .tasks
+        .iter()
+        .filter(|it| it.state == Some(AttemptState::Running));
+    let running: Vec<_> = running.map(|it| it.name.as_str()).collect();
+    match (instance.state, instance.started_at) {
+        (InstanceState::Completed, Some(start)) => {
+            let took = duration(start, instance.ended_at);
+            match rows_written(instance) {
+                0 => format!("Completed in {took}."),
+                rows => format!(
+                    "Completed in {took}, with {} written.",
+                    counted(rows, "row")
+                ),
+            }
+        }
+        (InstanceState::Queued, _) => "Waiting for its turn to start.".to_owned(),
+        (state, _) if running.is_empty() => format!("The instance is {state}."),
+        _ => format!("Running {}.", some_of(&running)),
+    }
+}
+
+/// What comes next: an icon, a lead and a sentence.
+fn outlook(
+    instance: &InstanceView,
+    plan: Option<&RecoveryPlan>,
+) -> Option<(&'static str, &'static str, String)> {
+    match (&instance.not_recoverable, plan) {
+        (Some(why), Some(_)) => Some(("warning", "Recover needs a choice.", why.clone())),
+        (Some(why), None) => Some(("canceled", "Recovery is not possible.", why.clone())),
+        (None, Some(plan)) => Some(("recover", "Recover will", in_one_line(&plan.steps))),
+        (None, None) if instance.state == InstanceState::Aborted => {
+            let why = "An aborted instance is never recovered. Start a new one.";
+            Some(("canceled", "Recovery is not possible.", why.to_owned()))
+        }
+        (None, None) => instance.waiting_until.map(|due| {
+            let seconds = between(Timestamp::now(), due).as_secs();
+            (
+                "waiting",
+                "Next attempt",
+                format!("in {seconds} s, at {}.", utc(due)),
+            )
+        }),
+    }
+}
+
+/// `keep fetch, resume load from its checkpoint, then run tell.`
+fn in_one_line(steps: &[PlannedStep]) -> String {
+    let clause = |action: &PlannedAction| {
+        let tasks = steps.iter().filter(|step| step.action == *action);
+        let tasks: Vec<_> = tasks.map(|step| step.task.as_str()).collect();
+        let names = some_of(&tasks);
+        (!tasks.is_empty()).then(|| match action {
+            PlannedAction::Keep => format!("pass over {names}"),
+            PlannedAction::Resume => format!("resume {names} from the last checkpoint"),
+            PlannedAction::RunAgain => format!("run {names} again"),
+            PlannedAction::Run => format!("go on to {names}"),
+        })
+    };
+    let clauses: Vec<_> = PlannedAction::ALL.iter().filter_map(clause).collect();
+    format!("{}.", clauses.join(", then "))
+}
+
+fn some_of(tasks: &[&str]) -> String {
+    let quoted: Vec<_> = tasks
+        .iter()
+        .take(NAMED_TASKS)
+        .map(|it| format!("“{it}”"))
+        .collect();
+    match tasks.len() - quoted.len() {
+        0 => quoted.join(", "),
+        more => format!("{} and {more} more", quoted.join(", ")),
+    }
+}

@@ -1,0 +1,107 @@
+//! Settings → Recovery.
+//!
+//! The SMTP dialog opens on top of the recovery dialog, and carries that one's fields along. So
+//! nothing typed is lost, and a test goes to the alert addresses as they are typed.
+
+mod overview;
+mod recovery_dialog;
+mod smtp_dialog;
+
+use axum::{Form, extract::Query, http::HeaderMap, response::Response};
+use leptos::prelude::*;
+use model::{RecoverySettings, Result, SmtpSettings};
+
+use crate::{
+    IN_PLACE_HEADER,
+    components::{navigator::Place, shell::Screen},
+    web::{
+        context::{caller, service},
+        draft::Draft,
+        failure::Failed,
+        link::Link,
+    },
+};
+
+/// The dialogs that are open.
+#[derive(Default)]
+struct Open {
+    recovery: Option<Draft>,
+    smtp: Option<Draft>,
+    /// The page is loaded anew, which empties a password field.
+    reloaded: bool,
+}
+
+fn edit_link() -> Link {
+    Link::settings().with("dialog", "edit")
+}
+
+async fn stored() -> Result<(RecoverySettings, SmtpSettings)> {
+    let (service, caller) = (service(), caller());
+    let recovery = service.recovery_settings(&caller).await?;
+    Ok((recovery, service.smtp_settings(&caller).await?))
+}
+
+pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
+    let mut open = Open::default();
+    if query.get("dialog") == "edit" {
+        let settings = service().recovery_settings(&caller()).await?;
+        open.recovery = Some(recovery_dialog::draft_of(&settings));
+    }
+    page(open, query.filled("saved").is_some()).await
+}
+
+pub async fn edit(headers: HeaderMap, Form(mut form): Form<Draft>) -> Result<Response, Failed> {
+    let mut recovery = form.split_off(recovery_dialog::field_names());
+    let smtp = match (form.get("dialog"), form.get("button")) {
+        ("smtp", "test") => Some(smtp_dialog::test(form, &recovery).await),
+        ("smtp", _) => match smtp_dialog::save(&form).await {
+            Ok(()) => {
+                recovery.done = Some("The SMTP server settings are saved.".to_owned());
+                None
+            }
+            Err(error) => Some(form.refused(error)),
+        },
+        (_, "smtp") => Some(smtp_dialog::draft_of(
+            &service().smtp_settings(&caller()).await?,
+        )),
+        (_, "reset") => {
+            recovery = recovery_dialog::reset(recovery).await;
+            None
+        }
+        _ => match recovery_dialog::save(&recovery).await {
+            Ok(()) => return Ok(Link::settings().with("saved", "yes").redirect()),
+            Err(error) => {
+                recovery = recovery.refused(error);
+                None
+            }
+        },
+    };
+    let open = Open {
+        recovery: Some(recovery),
+        smtp,
+        reloaded: !headers.contains_key(IN_PLACE_HEADER),
+    };
+    page(open, false).await
+}
+
+async fn page(open: Open, saved: bool) -> Result<Response, Failed> {
+    let (settings, server) = stored().await?;
+    let dialogs = open.recovery.as_ref().map(|recovery| {
+        let smtp = open.smtp.as_ref();
+        let smtp = smtp.map(|smtp| smtp_dialog::view(smtp, recovery, &server, open.reloaded));
+        (recovery_dialog::view(recovery, &server), smtp).into_any()
+    });
+    let screen = Screen {
+        title: "Recovery settings".to_owned(),
+        place: Place::RecoverySettings,
+        address: Link::settings(),
+        content: overview::content(&settings, &server, saved),
+        dialogs,
+        refused: open
+            .recovery
+            .iter()
+            .chain(&open.smtp)
+            .any(Draft::is_refused),
+    };
+    screen.respond().await
+}

@@ -1,0 +1,149 @@
+//! Edit SMTP Server Settings.
+
+use leptos::prelude::*;
+use model::{Error, Result, Secret, SmtpEdit, SmtpSettings};
+
+use super::{edit_link, recovery_dialog::alert_addresses};
+use crate::{
+    components::{
+        dialog::Dialog,
+        field::{Field, hidden},
+    },
+    islands::smtp_connection::SmtpConnection,
+    web::{
+        context::{caller, service},
+        draft::Draft,
+    },
+};
+
+const ADVANCED: [&str; 3] = ["username", "hello_name", "ca_certificate"];
+
+pub fn draft_of(settings: &SmtpSettings) -> Draft {
+    let mut draft = Draft::default();
+    draft.set("host", &settings.host);
+    draft.set("port", settings.port);
+    draft.set("security", settings.security);
+    draft.set("sender_email", &settings.sender_email);
+    draft.set("sender_alias", &settings.sender_alias);
+    draft.set("username", &settings.username);
+    draft.set("hello_name", &settings.hello_name);
+    draft.set("ca_certificate", &settings.ca_certificate);
+    draft
+}
+
+fn parse(draft: &Draft) -> Result<SmtpEdit> {
+    let text = |name| Some(draft.get(name).trim().to_owned());
+    let cleared = draft.filled("remove_password").map(|_| "");
+    Ok(SmtpEdit {
+        host: text("host"),
+        port: draft.parse("port", "Enter a port from 1 to 65535.")?,
+        security: draft.parse("security", "Choose TLS, STARTTLS or None.")?,
+        sender_email: text("sender_email"),
+        sender_alias: text("sender_alias"),
+        password: draft.filled("password").or(cleared).map(Secret::new),
+        username: text("username"),
+        ca_certificate: text("ca_certificate"),
+        hello_name: text("hello_name"),
+        password_set: None,
+    })
+}
+
+pub async fn save(draft: &Draft) -> Result<()> {
+    let edit = parse(draft)?;
+    service().set_smtp_settings(&caller(), edit).await.map(drop)
+}
+
+pub async fn test(mut draft: Draft, recovery: &Draft) -> Draft {
+    match send_test(&draft, alert_addresses(recovery)).await {
+        Ok(addresses) => {
+            draft.done = Some(format!("A test mail was sent to {}.", addresses.join(", ")));
+            draft
+        }
+        Err(error) => draft.refused(error),
+    }
+}
+
+async fn send_test(draft: &Draft, to: Vec<String>) -> Result<Vec<String>> {
+    // The service would fall back on the stored addresses, which the user has just deleted.
+    if to.is_empty() {
+        return Err(Error::refused(
+            "There is nobody to send the test to. Save or cancel, then fill in Emails to Alert.",
+        ));
+    }
+    let edit = parse(draft)?;
+    service().test_smtp(&caller(), edit, to).await
+}
+
+pub fn view(draft: &Draft, recovery: &Draft, stored: &SmtpSettings, reloaded: bool) -> AnyView {
+    let carried = recovery.values().map(|(name, value)| hidden(name, value));
+    let port = Field::new(draft, "port", "SMTP Port");
+    let security = draft.get("security").parse().unwrap_or_default();
+    let fields = view! {
+        <div hidden>{hidden("dialog", "smtp")} {carried.collect_view()}</div>
+        {Field::new(draft, "host", "SMTP Host").placeholder("smtp.example.com").text()}
+        <div id="smtp-connection" class="pair">
+            <SmtpConnection
+                security
+                port=draft.get("port").to_owned()
+                port_invalid=draft.problem("port").is_some()
+            />
+            {port.about()}
+        </div>
+        <div id="smtp-sender" class="pair">
+            {Field::new(draft, "sender_email", "Sender Email Address").text()}
+            {Field::new(draft, "sender_alias", "Sender Alias").text()}
+        </div>
+        {password(draft, stored, reloaded)}
+        {advanced(draft)}
+    }
+    .into_any();
+    let test =
+        view! { <button class="button" name="button" value="test">"Test SMTP Settings"</button> };
+    view! {
+        <Dialog
+            id="edit-smtp"
+            title="Edit SMTP Server Settings"
+            to=edit_link()
+            draft
+            submit="Save"
+            other_buttons=test.into_any()
+        >
+            {fields}
+        </Dialog>
+    }
+    .into_any()
+}
+
+fn password(draft: &Draft, stored: &SmtpSettings, reloaded: bool) -> AnyView {
+    let field = Field::new(draft, "password", "Sender Email Password");
+    // No page holds a password, not even one that was just typed.
+    let field = if reloaded && draft.filled("password").is_some() {
+        field.required(true).hint("Type the password again.")
+    } else if stored.password_set {
+        field
+            .placeholder("••••••••")
+            .hint("Leave it empty to keep the stored one. A changed host or port needs it again.")
+    } else {
+        field.hint("Leave it empty if the server needs no log-in.")
+    };
+    let remove = Field::new(draft, "remove_password", "Remove the stored password");
+    let remove = stored.password_set.then(|| remove.checkbox());
+    (field.password("new-password"), remove).into_any()
+}
+
+fn advanced(draft: &Draft) -> AnyView {
+    let has_problem = ADVANCED.iter().any(|name| draft.problem(name).is_some());
+    view! {
+        <details id="smtp-advanced" open=has_problem>
+            <summary>"Advanced"</summary>
+            <div class="pair">
+                {Field::new(draft, "username", "Username").placeholder("The sender's address").text()}
+                {Field::new(draft, "hello_name", "Hello Name").placeholder("This machine's name").text()}
+            </div>
+            {Field::new(draft, "ca_certificate", "CA Certificate")
+                .hint("PEM text, trusted beside the system's certificates.")
+                .lines()}
+        </details>
+    }
+    .into_any()
+}

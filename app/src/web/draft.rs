@@ -1,0 +1,98 @@
+//! A form's fields as they were typed, with what the server had to say about them.
+
+use std::{collections::BTreeMap, fmt::Display, str::FromStr};
+
+use model::{Error, Problem, Result};
+use serde::Deserialize;
+
+/// Fields have the API's names, so that each of the service's problems finds its field.
+#[derive(Clone, Default, Deserialize)]
+#[serde(from = "BTreeMap<String, String>")]
+pub struct Draft {
+    values: BTreeMap<String, String>,
+    error: Option<Error>,
+    /// What was done, when the dialog stays open after a success.
+    pub done: Option<String>,
+}
+
+impl From<BTreeMap<String, String>> for Draft {
+    fn from(values: BTreeMap<String, String>) -> Self {
+        Self {
+            values,
+            ..Self::default()
+        }
+    }
+}
+
+impl Draft {
+    pub fn get(&self, name: &str) -> &str {
+        self.values.get(name).map_or("", String::as_str)
+    }
+
+    /// The field's text, unless it is missing or empty.
+    pub fn filled(&self, name: &str) -> Option<&str> {
+        Some(self.get(name)).filter(|text| !text.is_empty())
+    }
+
+    pub fn set(&mut self, name: impl Into<String>, value: impl Display) {
+        self.values.insert(name.into(), value.to_string());
+    }
+
+    /// Moves the named fields into a draft of their own.
+    pub fn split_off(&mut self, names: impl IntoIterator<Item = String>) -> Self {
+        let take = |name: String| self.values.remove_entry(&name);
+        Self::from(
+            names
+                .into_iter()
+                .filter_map(take)
+                .collect::<BTreeMap<_, _>>(),
+        )
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.values.iter()
+    }
+
+    /// Parses a field that may be left empty. `advice` is the problem if it does not parse.
+    pub fn parse<T: FromStr>(&self, name: &str, advice: &str) -> Result<Option<T>> {
+        let parsed = self.filled(name).map(|text| text.trim().parse());
+        parsed
+            .transpose()
+            .map_err(|_| Error::in_field(name, advice))
+    }
+
+    pub fn refused(mut self, error: Error) -> Self {
+        self.error = Some(error);
+        self
+    }
+
+    pub fn is_refused(&self) -> bool {
+        self.error.is_some()
+    }
+
+    /// What is wrong with one field.
+    pub fn problem(&self, name: &str) -> Option<String> {
+        let problems = self.error.iter().flat_map(|error| &error.problems);
+        sentences(problems.filter(|problem| field_of(problem) == Some(name)))
+    }
+
+    /// What is wrong that belongs beside no field.
+    pub fn general_problem(&self) -> Option<String> {
+        let error = self.error.as_ref()?;
+        if error.problems.is_empty() {
+            return Some(error.message.clone());
+        }
+        let has_field = |problem| field_of(problem).is_some_and(|it| self.values.contains_key(it));
+        sentences(error.problems.iter().filter(|problem| !has_field(problem)))
+    }
+}
+
+/// A problem with `emails_to_alert[2]` belongs beside the whole list.
+fn field_of(problem: &Problem) -> Option<&str> {
+    problem.field.as_deref()?.split('[').next()
+}
+
+fn sentences<'a>(problems: impl Iterator<Item = &'a Problem>) -> Option<String> {
+    let messages: Vec<_> = problems.map(|it| it.message.as_str()).collect();
+    (!messages.is_empty()).then(|| messages.join("\n"))
+}

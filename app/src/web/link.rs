@@ -1,0 +1,117 @@
+//! Every address that the console gives out. Only this file adds the base path to one.
+
+use std::fmt::Display;
+
+use axum::{
+    http::uri::PathAndQuery,
+    response::{IntoResponse, Redirect, Response},
+};
+use model::InstanceId;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::context::mount;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
+
+#[derive(Debug, Clone)]
+pub struct Link {
+    path: String,
+    query: Vec<(&'static str, String)>,
+}
+
+impl Link {
+    fn to(path: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            query: Vec::new(),
+        }
+    }
+
+    pub fn monitor() -> Self {
+        Self::to("/monitor")
+    }
+
+    pub fn instance(id: InstanceId) -> Self {
+        Self::to(format!("/monitor/instances/{id}"))
+    }
+
+    pub fn whole_log(id: InstanceId) -> Self {
+        Self::to(format!("/monitor/instances/{id}/log"))
+    }
+
+    pub fn workflows() -> Self {
+        Self::to("/manage/workflows")
+    }
+
+    pub fn workflow(name: &str) -> Self {
+        let name = utf8_percent_encode(name, RESERVED);
+        Self::to(format!("/manage/workflows/{name}"))
+    }
+
+    pub fn settings() -> Self {
+        Self::to("/manage/settings/recovery")
+    }
+
+    pub fn outbox() -> Self {
+        Self::to("/manage/outbox")
+    }
+
+    pub fn changes() -> Self {
+        Self::to("/changes")
+    }
+
+    pub fn log_in() -> Self {
+        Self::to("/login")
+    }
+
+    pub fn log_out() -> Self {
+        Self::to("/logout")
+    }
+
+    pub fn asset(name: &str) -> Self {
+        Self::to(format!("{}/{name}", mount().assets_path))
+    }
+
+    /// The page that a log-in goes on to. Anything but a page of the console gives Monitor.
+    pub fn after_log_in(next: &str) -> Self {
+        let is_page = next.starts_with("/monitor") || next.starts_with("/manage");
+        match next.parse::<PathAndQuery>() {
+            Ok(page) if is_page && !page.path().contains("..") => Self::to(page.as_str()),
+            _ => Self::monitor(),
+        }
+    }
+
+    pub fn with(mut self, name: &'static str, value: impl Display) -> Self {
+        self.query.push((name, value.to_string()));
+        self
+    }
+
+    pub fn with_some(self, name: &'static str, value: Option<impl Display>) -> Self {
+        match value {
+            Some(value) => self.with(name, value),
+            None => self,
+        }
+    }
+
+    /// The address without its query, as a form's `action` needs it.
+    pub fn path(&self) -> String {
+        mount().base_path + &self.path
+    }
+
+    pub fn query(&self) -> &[(&'static str, String)] {
+        &self.query
+    }
+
+    pub fn href(&self) -> String {
+        let mut href = self.path();
+        for (index, (name, value)) in self.query.iter().enumerate() {
+            let separator = if index == 0 { '?' } else { '&' };
+            href += &format!("{separator}{name}={}", utf8_percent_encode(value, RESERVED));
+        }
+        href
+    }
+
+    pub fn redirect(&self) -> Response {
+        Redirect::to(&self.href()).into_response()
+    }
+}

@@ -1,0 +1,68 @@
+//! What lies between HTTP and the pages.
+
+mod changes;
+pub mod context;
+pub mod draft;
+pub mod failure;
+pub mod link;
+pub mod session;
+
+use std::sync::Arc;
+
+use axum::{
+    Router, middleware,
+    routing::{get, post},
+};
+use model::Service;
+
+pub use context::Mount;
+use link::Link;
+
+use crate::pages::{instance, log_in, monitor, outbox, settings, workflows};
+
+/// Every page, under the mount's base path. A form posts to the page that it is on.
+pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
+    let at = |path: &str| format!("{}{path}", mount.base_path);
+    let home = get(async || Link::monitor().redirect());
+
+    let mut router = Router::new()
+        .route(&at("/monitor"), get(monitor::show))
+        .route(
+            &at("/monitor/instances/{id}"),
+            get(instance::show).post(instance::act),
+        )
+        .route(&at("/monitor/instances/{id}/log"), get(instance::whole_log))
+        .route(
+            &at("/manage/workflows"),
+            get(workflows::list).post(workflows::start_from_list),
+        )
+        .route(
+            &at("/manage/workflows/{name}"),
+            get(workflows::show).post(workflows::start),
+        )
+        .route(
+            &at("/manage/settings/recovery"),
+            get(settings::show).post(settings::edit),
+        )
+        .route(&at("/manage/outbox"), get(outbox::show).post(outbox::act))
+        .route(&at("/changes"), get(changes::announce))
+        .route_layer(middleware::from_fn(session::require))
+        .route(&at("/login"), get(log_in::show).post(log_in::submit))
+        .route(&at("/logout"), post(log_in::log_out))
+        .route(&at("/manage"), get(async || Link::workflows().redirect()))
+        .route(
+            &at("/manage/settings"),
+            get(async || Link::settings().redirect()),
+        )
+        .route(&at("/monitor/instances"), home.clone())
+        .route(&at("/"), home.clone());
+    if !mount.base_path.is_empty() {
+        router = router.route(&mount.base_path, home);
+    }
+    router
+        .fallback(failure::no_such_page)
+        .layer(middleware::from_fn_with_state(
+            (service, mount),
+            context::provide,
+        ))
+}
