@@ -1,0 +1,163 @@
+//! Reads the parts of a request. Every refusal is a problem that names its field.
+
+use std::sync::Arc;
+
+use axum::{
+    body::Bytes,
+    extract::{self, FromRequest, FromRequestParts, Request},
+    http::{StatusCode, header, request::Parts},
+};
+use model::{Caller, Error, ErrorKind, InstanceId, Secret, Service};
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+
+use super::ProblemDetails;
+
+/// The largest body is a workflow file.
+pub const MAX_BODY_BYTES: usize = definition::MAX_FILE_BYTES;
+
+/// The service, and whom the bearer token stands for. Cookies count for nothing here.
+pub struct Call {
+    pub service: Arc<dyn Service>,
+    pub caller: Caller,
+}
+
+impl FromRequestParts<Arc<dyn Service>> for Call {
+    type Rejection = ProblemDetails;
+
+    async fn from_request_parts(
+        parts: &mut Parts,
+        service: &Arc<dyn Service>,
+    ) -> Result<Self, ProblemDetails> {
+        let credentials = parts
+            .headers
+            .get(header::AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        let Some((_, token)) =
+            credentials.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        else {
+            let message =
+                "Send `Authorization: Bearer TOKEN`. Make a token with `reprise token create`.";
+            return Err(Error::new(ErrorKind::Unauthenticated, message).into());
+        };
+        let caller = service.authenticate(&Secret::new(token.trim())).await?;
+        Ok(Self {
+            service: service.clone(),
+            caller,
+        })
+    }
+}
+
+pub struct Path<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T> {
+    type Rejection = ProblemDetails;
+
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, ProblemDetails> {
+        match extract::Path::from_request_parts(parts, state).await {
+            Ok(extract::Path(value)) => Ok(Self(value)),
+            Err(rejection) => Err(ProblemDetails::new(
+                StatusCode::NOT_FOUND,
+                rejection.body_text(),
+            )),
+        }
+    }
+}
+
+pub type Id = Path<InstanceId>;
+
+pub struct Query<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
+    type Rejection = ProblemDetails;
+
+    /// A key with no value is as good as left out.
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, ProblemDetails> {
+        let pairs = url::form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let given = pairs.filter(|(_, value)| !value.is_empty());
+        let query = url::form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(given)
+            .finish();
+        let fields =
+            serde_urlencoded::Deserializer::new(url::form_urlencoded::parse(query.as_bytes()));
+        Ok(Self(
+            serde_path_to_error::deserialize(fields).map_err(invalid)?,
+        ))
+    }
+}
+
+pub struct Body(pub Bytes);
+
+impl<S: Send + Sync> FromRequest<S> for Body {
+    type Rejection = ProblemDetails;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ProblemDetails> {
+        Bytes::from_request(request, state)
+            .await
+            .map(Self)
+            .map_err(|rejection| match rejection.status() {
+                status @ StatusCode::PAYLOAD_TOO_LARGE => ProblemDetails::new(
+                    status,
+                    format!(
+                        "The body is over the limit of {} KiB.",
+                        MAX_BODY_BYTES / 1024
+                    ),
+                ),
+                status => ProblemDetails::new(status, rejection.body_text()),
+            })
+    }
+}
+
+/// A JSON object. An empty body is an empty object.
+pub struct Fields(pub Map<String, Value>);
+
+impl<S: Send + Sync> FromRequest<S> for Fields {
+    type Rejection = ProblemDetails;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, ProblemDetails> {
+        let Body(bytes) = Body::from_request(request, state).await?;
+        if bytes.trim_ascii().is_empty() {
+            return Ok(Self(Map::new()));
+        }
+        let not_json = |detail| ProblemDetails::new(StatusCode::BAD_REQUEST, detail);
+        match serde_json::from_slice(&bytes) {
+            Ok(Value::Object(fields)) => Ok(Self(fields)),
+            Ok(_) => Err(not_json("The body must be a JSON object.".to_owned())),
+            Err(error) => Err(not_json(format!("The body is not JSON: {error}."))),
+        }
+    }
+}
+
+impl Fields {
+    pub fn read<T: DeserializeOwned>(self) -> Result<T, Error> {
+        serde_path_to_error::deserialize(Value::Object(self.0)).map_err(invalid)
+    }
+
+    /// Takes out one field that the rest's type does not know.
+    pub fn take<T: DeserializeOwned + Default>(&mut self, name: &str) -> Result<T, Error> {
+        let value = self.0.remove(name).filter(|value| !value.is_null());
+        value.map_or(Ok(T::default()), |value| {
+            serde_json::from_value(value).map_err(|error| Error::in_field(name, error.to_string()))
+        })
+    }
+
+    /// Serde would quote a secret of the wrong type in its error.
+    pub fn require_text(&self, name: &str) -> Result<(), Error> {
+        match self.0.get(name) {
+            None | Some(Value::Null | Value::String(_)) => Ok(()),
+            Some(_) => Err(Error::in_field(name, "Give it as text, in quotes.")),
+        }
+    }
+}
+
+fn invalid<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Error {
+    let message = error
+        .inner()
+        .to_string()
+        .replace("u32", "a whole number, 0 or more")
+        .replace("u16", "a number up to 65535");
+    match error.path().iter().next() {
+        Some(_) => Error::in_field(error.path().to_string(), message),
+        None => Error::new(ErrorKind::Invalid, message),
+    }
+}

@@ -1,0 +1,84 @@
+//! The HTTP API. Handlers only translate: every decision is the service's.
+
+mod extract;
+mod instances;
+mod problem;
+mod settings;
+mod workflows;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::DefaultBodyLimit,
+    http::{HeaderValue, StatusCode, header},
+    routing::{delete, get, post, put},
+};
+use model::{Error, Service};
+use serde::Serialize;
+use tower_http::set_header::SetResponseHeaderLayer;
+
+pub use self::problem::ProblemDetails;
+
+pub const PREFIX: &str = "/api/v1";
+
+/// A list that has no pages.
+#[derive(Serialize)]
+struct Items<T> {
+    items: Vec<T>,
+}
+
+type Answer<T> = Result<axum::Json<T>, ProblemDetails>;
+
+fn answer<T>(outcome: model::Result<T>) -> Answer<T> {
+    Ok(axum::Json(outcome?))
+}
+
+fn list<T>(outcome: model::Result<Vec<T>>) -> Answer<Items<T>> {
+    answer(outcome.map(|items| Items { items }))
+}
+
+pub fn router(service: Arc<dyn Service>) -> Router {
+    let no_route = async || ProblemDetails::from(Error::not_found("The API has no such route."));
+    let no_method = async || {
+        ProblemDetails::new(
+            StatusCode::METHOD_NOT_ALLOWED,
+            "The route does not take this method.",
+        )
+    };
+    Router::new()
+        .route("/workflows", get(workflows::all).post(workflows::deploy))
+        .route("/workflows/{name}", get(workflows::one))
+        .route("/workflows/{name}/instances", post(workflows::start))
+        .route("/secrets/{name}", put(workflows::set_secret))
+        .route("/instances", get(instances::page))
+        .route("/instances/{id}", get(instances::one))
+        .route("/instances/{id}/cancel", post(instances::cancel))
+        .route("/instances/{id}/abort", post(instances::abort))
+        .route("/instances/{id}/recover", post(instances::recover))
+        .route("/instances/{id}/events", get(instances::events))
+        .route("/instances/{id}/mails", get(instances::mails))
+        .route("/instances/{id}/logs/{task}/{attempt}", get(instances::log))
+        .route(
+            "/settings/recovery",
+            get(settings::recovery)
+                .put(settings::set_recovery)
+                .delete(settings::reset_recovery),
+        )
+        .route(
+            "/settings/smtp",
+            get(settings::smtp).put(settings::set_smtp),
+        )
+        .route("/settings/smtp/test", post(settings::test_smtp))
+        .route("/outbox", get(settings::outbox))
+        .route("/outbox/retry", post(settings::retry_mails))
+        .route("/outbox/{id}", delete(settings::discard_mail))
+        .fallback(no_route)
+        .method_not_allowed_fallback(no_method)
+        .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
+        .layer(SetResponseHeaderLayer::overriding(
+            header::CACHE_CONTROL,
+            HeaderValue::from_static("no-store"),
+        ))
+        .with_state(service)
+}

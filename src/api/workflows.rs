@@ -1,0 +1,91 @@
+use std::collections::BTreeMap;
+
+use axum::http::StatusCode;
+use model::{Date, Deployed, Error, InstanceView, Secret, StartRequest, WorkflowView};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Answer, Items, ProblemDetails, answer,
+    extract::{Body, Call, Fields, Path, Query},
+    instances::{Wait, maybe_wait},
+    list,
+};
+
+pub async fn all(call: Call) -> Answer<Items<WorkflowView>> {
+    list(call.service.workflows(&call.caller).await)
+}
+
+pub async fn one(call: Call, Path(name): Path<String>) -> Answer<WorkflowView> {
+    answer(call.service.workflow(&call.caller, &name).await)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Folder {
+    dir: Option<String>,
+}
+
+pub async fn deploy(
+    call: Call,
+    Query(folder): Query<Folder>,
+    Body(file): Body,
+) -> Answer<Deployed> {
+    answer(
+        call.service
+            .deploy(&call.caller, &file, folder.dir.as_deref())
+            .await,
+    )
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Start {
+    #[serde(default)]
+    params: BTreeMap<String, Value>,
+    date: Option<Date>,
+}
+
+pub async fn start(
+    call: Call,
+    Path(name): Path<String>,
+    Query(wait): Query<Wait>,
+    fields: Fields,
+) -> Answer<InstanceView> {
+    let Start { params, date } = fields.read()?;
+    let as_text = |(name, value)| match value {
+        Value::String(text) => Ok((name, text)),
+        Value::Bool(flag) => Ok((name, flag.to_string())),
+        // A fraction or a very long number has been through a float, which may have changed it.
+        Value::Number(number) if !number.is_f64() || number.to_string().len() <= 15 => {
+            Ok((name, number.to_string()))
+        }
+        _ => Err(Error::in_field(
+            format!("params.{name}"),
+            "Give the value as text, in quotes.",
+        )),
+    };
+    let params = params.into_iter().map(as_text).collect::<Result<_, _>>()?;
+    let instance = call
+        .service
+        .start(&call.caller, &name, StartRequest { params, date })
+        .await?;
+    answer(maybe_wait(&call, instance, wait.wait).await)
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NewSecret {
+    value: Secret,
+}
+
+pub async fn set_secret(
+    call: Call,
+    Path(name): Path<String>,
+    fields: Fields,
+) -> Result<StatusCode, ProblemDetails> {
+    fields.require_text("value")?;
+    let NewSecret { value } = fields.read()?;
+    call.service.set_secret(&call.caller, &name, value).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,308 @@
+//! What can be typed.
+
+use std::{path::PathBuf, time::Duration};
+
+use clap::{Args, Parser, Subcommand};
+use model::{
+    Date, DefinitionChoice, InstanceId, InstanceState, RecoverRequest, Role, StartRequest,
+};
+use url::Url;
+
+/// Runs data workflows, and finishes them from the point of interruption after any failure.
+#[derive(Parser)]
+#[command(
+    name = "reprise",
+    version,
+    after_help = "Exit status: 0 completed, 1 did not complete, 2 bad usage, a bad file or a refusal."
+)]
+pub struct Cli {
+    /// Print the API's object on stdout, and nothing else there
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve sample workflows that run, fail and recover for real
+    Demo(Serve),
+    /// Run the server and the console
+    Serve(Serve),
+    /// Run one workflow file in the foreground, with no server
+    Run(Run),
+    /// Check workflow files, and report errors as file:line:column
+    Check {
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+        #[command(flatten)]
+        data: Data,
+    },
+    /// Make tokens for the API and for the commands below
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// Send workflow files to the server
+    Deploy {
+        #[arg(required = true, value_name = "FILE|DIR")]
+        paths: Vec<PathBuf>,
+        /// The workflows' folder on the server [default: each file's own folder]
+        #[arg(long)]
+        dir: Option<String>,
+        #[command(flatten)]
+        server: Remote,
+    },
+    /// Start an instance of a deployed workflow
+    Start {
+        name: String,
+        #[command(flatten)]
+        start: Inputs,
+        /// Show progress until the instance ends
+        #[arg(long)]
+        wait: bool,
+        #[command(flatten)]
+        server: Remote,
+    },
+    /// List instances, newest first
+    Instances {
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        server: Remote,
+    },
+    /// Show an instance and its attempts
+    Show {
+        id: InstanceId,
+        #[command(flatten)]
+        server: Remote,
+    },
+    /// Print the logs of an instance's attempts
+    Logs {
+        id: InstanceId,
+        /// Only this task's
+        #[arg(long)]
+        task: Option<String>,
+        /// Keep printing until the instance ends
+        #[arg(long, short)]
+        follow: bool,
+        #[command(flatten)]
+        server: Remote,
+    },
+    /// Stop an instance so that it can be recovered: commands finish, and mappings stop at a commit
+    Cancel {
+        id: InstanceId,
+        /// Cancel only this task, and end its command
+        #[arg(long)]
+        task: Option<String>,
+        #[command(flatten)]
+        server: Remote,
+    },
+    /// Kill an instance now, for good. Rows that were committed stay
+    Abort {
+        id: InstanceId,
+        #[command(flatten)]
+        server: Remote,
+    },
+    /// Finish stopped instances from where they stopped, or retry waiting ones now
+    Recover(Recover),
+    /// Keep secrets for commands' `env`
+    #[command(subcommand)]
+    Secret(SecretCommand),
+}
+
+#[derive(Subcommand)]
+pub enum TokenCommand {
+    /// Print a new token, alone on stdout
+    Create {
+        /// administrator, operator or viewer
+        #[arg(long)]
+        role: Role,
+        /// The name that events show for its user
+        #[arg(long)]
+        name: Option<String>,
+        #[command(flatten)]
+        data: Data,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum SecretCommand {
+    /// Set a secret to the text on stdin, less its last line end
+    Set {
+        name: String,
+        #[command(flatten)]
+        server: Remote,
+    },
+}
+
+#[derive(Args)]
+pub struct Data {
+    /// The folder for the store, the key and the logs [default: the user's data folder]
+    #[arg(long, env = "REPRISE_DATA_DIR", value_name = "DIR")]
+    pub data_dir: Option<PathBuf>,
+    /// sqlite:PATH or postgres://... [default: SQLite in the data folder]
+    #[arg(
+        long,
+        env = "REPRISE_STORE",
+        value_name = "URL",
+        hide_env_values = true
+    )]
+    pub store: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Process {
+    #[command(flatten)]
+    pub data: Data,
+    /// This process's name in attempts and alerts [default: the machine's name]
+    #[arg(long, value_name = "NAME")]
+    pub node: Option<String>,
+    /// How long running commands get after SIGTERM
+    #[arg(long, default_value = "30s", value_name = "TIME", value_parser = duration)]
+    pub grace: Duration,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    #[arg(long, default_value = "127.0.0.1:7420", value_name = "ADDRESS")]
+    pub listen: String,
+    /// The address that people reach the console at, for links in mail
+    #[arg(long, value_name = "URL")]
+    pub public_url: Option<Url>,
+    /// Serve everything under this path, such as /etl
+    #[arg(long, value_name = "PATH")]
+    pub base_path: Option<String>,
+    #[command(flatten)]
+    pub process: Process,
+}
+
+#[derive(Args)]
+pub struct Run {
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub start: Inputs,
+    /// Finish the unfinished instance with these parameters, or start one if there is none
+    #[arg(long)]
+    pub recover: bool,
+    /// Abort the unfinished instance with these parameters, and start anew
+    #[arg(long, conflicts_with_all = ["recover", "definition", "from", "out_of_order"])]
+    pub fresh: bool,
+    /// With --fresh: go ahead although a part-done load has left rows in a table
+    #[arg(long, requires = "fresh")]
+    pub keep_partial: bool,
+    #[command(flatten)]
+    pub how: RecoveryChoices,
+    #[command(flatten)]
+    pub process: Process,
+}
+
+#[derive(Args)]
+pub struct Inputs {
+    /// Set a parameter
+    #[arg(long = "param", value_name = "K=V", value_parser = parameter)]
+    params: Vec<(String, String)>,
+    /// The business date, as 2027-01-31 [default: today in UTC]
+    #[arg(long, value_name = "D", value_parser = date)]
+    date: Option<Date>,
+}
+
+impl From<Inputs> for StartRequest {
+    fn from(start: Inputs) -> Self {
+        Self {
+            params: start.params.into_iter().collect(),
+            date: start.date,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Recover {
+    #[arg(required = true, value_name = "ID")]
+    pub ids: Vec<InstanceId>,
+    /// Say what would happen, and change nothing
+    #[arg(long)]
+    pub dry_run: bool,
+    /// Show progress until the instances end
+    #[arg(long, conflicts_with = "dry_run")]
+    pub wait: bool,
+    #[command(flatten)]
+    pub how: RecoveryChoices,
+    #[command(flatten)]
+    pub server: Remote,
+}
+
+#[derive(Args)]
+pub struct RecoveryChoices {
+    /// Once the definition has changed: original or current
+    #[arg(long)]
+    definition: Option<DefinitionChoice>,
+    /// Run this task and its followers again, even if they have finished
+    #[arg(long, value_name = "TASK")]
+    from: Option<String>,
+    /// Go ahead although a later instance with the same parameters has started
+    #[arg(long)]
+    out_of_order: bool,
+}
+
+impl From<RecoveryChoices> for RecoverRequest {
+    fn from(
+        RecoveryChoices {
+            definition,
+            from,
+            out_of_order,
+        }: RecoveryChoices,
+    ) -> Self {
+        Self {
+            definition,
+            from,
+            out_of_order,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Filter {
+    #[arg(long, value_name = "NAME")]
+    pub workflow: Option<String>,
+    /// One state, or several separated by commas
+    #[arg(long, value_delimiter = ',')]
+    pub state: Vec<InstanceState>,
+    #[arg(long, default_value_t = model::DEFAULT_PAGE_SIZE)]
+    pub limit: u32,
+    /// List those older than this one
+    #[arg(long, value_name = "ID")]
+    pub cursor: Option<InstanceId>,
+}
+
+#[derive(Args)]
+pub struct Remote {
+    #[arg(
+        long,
+        env = "REPRISE_SERVER",
+        default_value = "http://127.0.0.1:7420",
+        value_name = "URL"
+    )]
+    pub server: Url,
+    /// From `reprise token create`
+    #[arg(long, env = "REPRISE_TOKEN", hide_env_values = true)]
+    pub token: Option<String>,
+}
+
+fn parameter(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+fn date(text: &str) -> Result<Date, &'static str> {
+    text.parse().map_err(|_| "write a real date as YYYY-MM-DD")
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let with_unit = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
+    let seconds = text
+        .parse::<u32>()
+        .ok()
+        .map(|seconds| Duration::from_secs(seconds.into()));
+    seconds
+        .or_else(with_unit)
+        .ok_or("write it as 30s, 5m or 1h")
+}

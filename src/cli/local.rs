@@ -1,0 +1,136 @@
+//! What the commands that work on a data folder share.
+
+use std::{io::IsTerminal, path::PathBuf, sync::Arc};
+
+use anyhow::Context;
+use engine::{Clock, Domain, Duty, Engine, EngineConfig};
+use model::Role;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use super::{
+    Exit,
+    arguments::{Data, Process},
+    print::Output,
+};
+
+impl Data {
+    pub async fn open(&self) -> anyhow::Result<Domain> {
+        let default = || dirs::data_dir().map(|folder| folder.join("reprise"));
+        let data_dir = self
+            .data_dir
+            .clone()
+            .or_else(default)
+            .context("Name a data folder with --data-dir.")?;
+        let key_file = std::env::var_os("REPRISE_KEY_FILE")
+            .filter(|path| !path.is_empty())
+            .map(PathBuf::from);
+        let store = self.store.as_deref().filter(|url| !url.is_empty());
+        // These errors quote their causes themselves.
+        Domain::open(&data_dir, store, key_file.as_deref())
+            .await
+            .map_err(|error| anyhow::anyhow!("{error}"))
+    }
+}
+
+impl Process {
+    pub async fn start_engine(
+        &self,
+        duty: Duty,
+        public_url: Option<String>,
+    ) -> anyhow::Result<Arc<Engine>> {
+        let config = EngineConfig {
+            duty,
+            node: self.node.clone().unwrap_or_else(host_name),
+            public_url,
+            guardian: own_program()?,
+            clock: clock(),
+        };
+        Engine::start(self.data.open().await?, config)
+            .await
+            .map_err(|error| anyhow::anyhow!("{error}"))
+    }
+}
+
+pub fn host_name() -> String {
+    rustix::system::uname()
+        .nodename()
+        .to_string_lossy()
+        .into_owned()
+}
+
+/// On Linux this name holds even after an upgrade has replaced the file.
+fn own_program() -> std::io::Result<PathBuf> {
+    if cfg!(target_os = "linux") {
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe()
+    }
+}
+
+/// A debug build speeds time up with `REPRISE_TEST_CLOCK=<origin> <speed>`.
+fn clock() -> Clock {
+    let sped_up = || {
+        let setting = std::env::var("REPRISE_TEST_CLOCK")
+            .ok()
+            .filter(|_| cfg!(debug_assertions))?;
+        let (origin, speed) = setting.split_once(' ')?;
+        Some(Clock::sped_up(origin.parse().ok()?, speed.parse().ok()?))
+    };
+    sped_up().unwrap_or(Clock::SYSTEM)
+}
+
+/// Only Reprise's own events are logged: a library's may quote a statement or an address.
+pub fn start_logging(targets: &[&'static str], level: LevelFilter) {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .log_internal_errors(false);
+    let ours = Targets::new().with_targets(targets.iter().map(|target| (*target, level)));
+    tracing_subscriber::registry().with(lines).with(ours).init();
+}
+
+#[derive(PartialEq, Eq)]
+pub enum Request {
+    Interrupt,
+    Terminate,
+}
+
+/// Listens from its creation on, so that an early signal is not fatal.
+pub struct Signals {
+    interrupt: Signal,
+    terminate: Signal,
+}
+
+impl Signals {
+    pub fn listen() -> std::io::Result<Self> {
+        Ok(Self {
+            interrupt: signal(SignalKind::interrupt())?,
+            terminate: signal(SignalKind::terminate())?,
+        })
+    }
+
+    pub async fn next(&mut self) -> Request {
+        tokio::select! {
+            _ = self.interrupt.recv() => Request::Interrupt,
+            _ = self.terminate.recv() => Request::Terminate,
+        }
+    }
+}
+
+pub async fn create_token(
+    role: Role,
+    name: Option<String>,
+    data: &Data,
+    out: Output,
+) -> anyhow::Result<Exit> {
+    let domain = data.open().await?;
+    let token = service::create_token(&domain.store, role, name).await?;
+    domain.store.close().await;
+    out.print(&serde_json::json!({ "token": token, "role": role }), || {
+        token.expose().to_owned()
+    })?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,107 @@
+//! The command line.
+
+mod arguments;
+mod client;
+mod demo;
+mod local;
+mod logs;
+mod print;
+mod progress;
+mod remote;
+mod run;
+mod serve;
+mod workflow_file;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+use model::{InstanceState, InstanceView};
+
+use self::arguments::{Cli, Command, SecretCommand, TokenCommand};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    DidNotComplete = 1,
+    Refused = 2,
+}
+
+impl Exit {
+    fn of(instance: &InstanceView) -> Self {
+        match instance.state {
+            InstanceState::Completed => Self::Done,
+            _ => Self::DidNotComplete,
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    #[expect(
+        deprecated,
+        reason = "the other provider adds minutes of C to every build"
+    )]
+    rustls::crypto::ring::default_provider()
+        .install_default()
+        .expect("no provider was installed before");
+    let outcome = tokio::runtime::Runtime::new()
+        .map_err(Into::into)
+        .and_then(|runtime| {
+            let outcome = runtime.block_on(dispatch(cli));
+            // All that matters is saved. A thread that waits for a lock must not hold up the exit.
+            runtime.shutdown_background();
+            outcome
+        });
+    let exit = outcome.unwrap_or_else(|error| {
+        // As in `reprise instances | head`.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Exit::Done;
+        }
+        print::note(&format!("{error:#}"));
+        Exit::Refused
+    });
+    ExitCode::from(exit as u8)
+}
+
+async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
+    let out = print::Output { json };
+    match command {
+        Command::Demo(arguments) => demo::demo(arguments).await,
+        Command::Serve(arguments) => serve::serve(arguments).await,
+        Command::Run(arguments) => run::run(arguments, out).await,
+        Command::Check { files, .. } => workflow_file::check(&files, out),
+        Command::Token(TokenCommand::Create { role, name, data }) => {
+            local::create_token(role, name, &data, out).await
+        }
+        Command::Deploy { paths, dir, server } => {
+            remote::deploy(&server.connect()?, &paths, dir, out).await
+        }
+        Command::Start {
+            name,
+            start,
+            wait,
+            server,
+        } => remote::start(&server.connect()?, &name, start.into(), wait, out).await,
+        Command::Instances { filter, server } => {
+            remote::instances(&server.connect()?, &filter, out).await
+        }
+        Command::Show { id, server } => remote::show(&server.connect()?, id, out).await,
+        Command::Logs {
+            id,
+            task,
+            follow,
+            server,
+        } => logs::logs(&server.connect()?, id, task.as_deref(), follow, out).await,
+        Command::Cancel { id, task, server } => {
+            remote::cancel(&server.connect()?, id, task, out).await
+        }
+        Command::Abort { id, server } => remote::abort(&server.connect()?, id, out).await,
+        Command::Recover(arguments) => remote::recover(arguments, out).await,
+        Command::Secret(SecretCommand::Set { name, server }) => {
+            remote::set_secret(&server.connect()?, &name).await
+        }
+    }
+}

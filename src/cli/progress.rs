@@ -1,0 +1,218 @@
+//! Shows on stderr what an instance is doing, with a bar for each load on a terminal.
+
+use std::{collections::HashMap, pin::pin, time::Duration};
+
+use ::console::style;
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use model::{
+    AttemptState, AttemptView, InstanceId, InstanceState, InstanceView, LogChunk, LogRequest,
+    Result, TaskKind, counted,
+};
+
+use super::{
+    logs::LogReader,
+    print::{plain, took},
+};
+
+const REFRESH: Duration = Duration::from_millis(100);
+/// A command that never ends its line is shown in pieces of this size.
+const MAX_LINE_BYTES: usize = 64 * 1024;
+
+/// A server, or the engine in this process.
+pub trait Watched {
+    async fn instance(&self, id: InstanceId) -> Result<InstanceView>;
+    /// Returns once the instance is no longer live.
+    async fn end_of(&self, id: InstanceId) -> Result<InstanceView>;
+    async fn log(&self, request: LogRequest) -> Result<LogChunk>;
+}
+
+/// Returns the instance as it ended.
+pub async fn follow(source: &impl Watched, begun: &InstanceView) -> Result<InstanceView> {
+    let mut screen = Screen::new(begun);
+    let mut end = pin!(source.end_of(begun.id));
+    let mut instance = begun.clone();
+    loop {
+        screen.show(source, &instance).await;
+        if !instance.state.is_live() {
+            return Ok(instance);
+        }
+        let refreshed = async {
+            tokio::time::sleep(REFRESH).await;
+            source.instance(begun.id).await
+        };
+        tokio::select! {
+            ended = &mut end => instance = ended?,
+            // A failure here is one that the wait for the end will meet too.
+            refreshed = refreshed => instance = refreshed.unwrap_or(instance),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Screen {
+    bars: MultiProgress,
+    logs: LogReader,
+    /// By position among the instance's attempts.
+    attempts: HashMap<usize, Shown>,
+    cause: Option<String>,
+}
+
+enum Shown {
+    Running {
+        bar: Option<ProgressBar>,
+        open_line: String,
+    },
+    Ended,
+}
+
+impl Screen {
+    fn new(instance: &InstanceView) -> Self {
+        let mut screen = Self::default();
+        let verb = if instance.recoveries > 0 {
+            "Recovering"
+        } else {
+            "Started"
+        };
+        line(
+            &screen.bars,
+            &format!("{verb} {} {}", instance.workflow, instance.id),
+        );
+        if instance.recoveries > 0 {
+            let past = instance
+                .attempts
+                .iter()
+                .enumerate()
+                .filter(|(_, attempt)| attempt.state != AttemptState::Running);
+            screen
+                .attempts
+                .extend(past.map(|(position, _)| (position, Shown::Ended)));
+        }
+        screen
+    }
+
+    async fn show(&mut self, source: &impl Watched, instance: &InstanceView) {
+        let Self { bars, logs, .. } = self;
+        for (position, attempt) in instance.attempts.iter().enumerate() {
+            let shown = self
+                .attempts
+                .entry(position)
+                .or_insert_with(|| begin(bars, attempt));
+            let Shown::Running { bar, open_line } = shown else {
+                continue;
+            };
+            let print_log = |text: &str| {
+                line(
+                    bars,
+                    &format!(
+                        "  {} {}",
+                        style(format!("{} |", attempt.task)).for_stderr().dim(),
+                        plain(text)
+                    ),
+                )
+            };
+            if attempt.kind == TaskKind::Command {
+                let take = |chunk: LogChunk| {
+                    open_line.push_str(&chunk.text);
+                    let whole = open_line.rfind('\n').map(|end| end + 1);
+                    let whole = whole.unwrap_or(if open_line.len() > MAX_LINE_BYTES {
+                        open_line.len()
+                    } else {
+                        0
+                    });
+                    open_line
+                        .drain(..whole)
+                        .as_str()
+                        .lines()
+                        .for_each(print_log);
+                    Ok(())
+                };
+                // What cannot be read now is read in a later round.
+                let _ = logs.read(source, instance, position, take).await;
+            }
+            if let Some(bar) = bar {
+                draw(bar, attempt);
+            }
+            if attempt.state != AttemptState::Running {
+                open_line.lines().for_each(print_log);
+                bar.iter().for_each(ProgressBar::finish_and_clear);
+                line(bars, &ending(attempt));
+                *shown = Shown::Ended;
+            }
+        }
+        let waits = matches!(
+            instance.state,
+            InstanceState::Waiting | InstanceState::Queued
+        );
+        if self.cause != instance.cause && waits {
+            instance
+                .cause
+                .iter()
+                .for_each(|cause| line(bars, &plain(cause)));
+            self.cause.clone_from(&instance.cause);
+        }
+    }
+}
+
+fn line(bars: &MultiProgress, text: &str) {
+    bars.suspend(|| super::print::to_stderr(text));
+}
+
+fn title(attempt: &AttemptView) -> String {
+    match attempt.attempt {
+        1 => attempt.task.clone(),
+        number => format!("{} (attempt {number})", attempt.task),
+    }
+}
+
+fn begin(bars: &MultiProgress, attempt: &AttemptView) -> Shown {
+    let has_bar = attempt.kind == TaskKind::Mapping && !bars.is_hidden();
+    if attempt.state == AttemptState::Running && !has_bar {
+        line(
+            bars,
+            &format!("{} {}", style("▸").for_stderr().cyan(), title(attempt)),
+        );
+    }
+    let bar = has_bar.then(|| {
+        let look = ProgressStyle::with_template(
+            "{spinner:.cyan} {prefix} {wide_bar:.cyan/dim} {percent:>3}% {msg}",
+        );
+        let bar = ProgressBar::new(1)
+            .with_style(look.expect("the template is valid").progress_chars("━╸─"));
+        bars.add(bar.with_prefix(title(attempt)))
+    });
+    Shown::Running {
+        bar,
+        open_line: String::new(),
+    }
+}
+
+fn draw(bar: &ProgressBar, attempt: &AttemptView) {
+    if let Some(progress) = attempt.progress {
+        bar.set_length(progress.total_bytes);
+        bar.set_position(progress.done_bytes);
+    }
+    let rows =
+        attempt.rows.unwrap_or_default().read + attempt.resumed_after_rows.unwrap_or_default();
+    bar.set_message(format!("{} committed", counted(rows, "row")));
+    bar.tick();
+}
+
+fn ending(attempt: &AttemptView) -> String {
+    let mark = match attempt.state {
+        AttemptState::Completed => style("✓").green(),
+        AttemptState::Skipped => style("-").dim(),
+        AttemptState::Failed | AttemptState::Interrupted => style("✗").red(),
+        _ => style("■").yellow(),
+    };
+    let mut text = format!("{} {} {}", mark.for_stderr(), title(attempt), attempt.state);
+    if attempt.state != AttemptState::Skipped {
+        text += &format!(" after {}", took(attempt.started_at, attempt.ended_at));
+    }
+    if let Some(rows) = attempt.rows {
+        text += &format!(", {} written", counted(rows.written, "row"));
+    }
+    if let Some(rows) = attempt.resumed_after_rows {
+        text += &format!(" (resumed after {})", counted(rows, "row"));
+    }
+    text
+}

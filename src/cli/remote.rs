@@ -1,0 +1,200 @@
+//! The commands that are clients of the API.
+
+use std::{collections::HashMap, io::Read, path::PathBuf};
+
+use anyhow::Context;
+use model::{Deployed, InstanceId, InstanceView, Page, RecoverRequest, RecoveryPlan, StartRequest};
+use reqwest::Method;
+use serde_json::json;
+
+use super::{
+    Exit,
+    arguments::{Filter, Recover},
+    client::Client,
+    print::{self, Output, note, outcome},
+    progress::{Watched, follow},
+    workflow_file::{WorkflowFile, expand},
+};
+
+pub async fn deploy(
+    client: &Client,
+    paths: &[PathBuf],
+    dir: Option<String>,
+    out: Output,
+) -> anyhow::Result<Exit> {
+    let paths = expand(paths)?;
+    let (mut files, mut first_with_name) = (Vec::new(), HashMap::new());
+    for path in &paths {
+        match WorkflowFile::read(path) {
+            Err(faults) => note(&faults.to_string()),
+            Ok(file) => match first_with_name.insert(file.parsed.workflow.name.clone(), path) {
+                Some(other) => note(&format!(
+                    "{} and {} define the same workflow.",
+                    other.display(),
+                    path.display()
+                )),
+                None => files.push(file),
+            },
+        }
+    }
+    anyhow::ensure!(files.len() == paths.len(), "Nothing was deployed.");
+    for (file, path) in files.into_iter().zip(&paths) {
+        let request = client
+            .request(Method::POST, &["workflows"])
+            .query(&[("dir", dir.as_ref().unwrap_or(&file.dir))]);
+        let deployed: Deployed = client
+            .call(request.body(file.bytes))
+            .await
+            .with_context(|| path.display().to_string())?;
+        let news = if deployed.changed {
+            ""
+        } else {
+            " Its meaning has not changed."
+        };
+        out.print(&deployed, || {
+            format!(
+                "Deployed {} as version {}.{news}",
+                deployed.workflow.name, deployed.workflow.version.0
+            )
+        })?;
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn start(
+    client: &Client,
+    name: &str,
+    request: StartRequest,
+    wait: bool,
+    out: Output,
+) -> anyhow::Result<Exit> {
+    let instance: InstanceView = client
+        .call(
+            client
+                .request(Method::POST, &["workflows", name, "instances"])
+                .json(&request),
+        )
+        .await?;
+    if wait {
+        return wait_for(client, &instance, out).await;
+    }
+    out.print(&instance, || instance.id.to_string())?;
+    Ok(Exit::Done)
+}
+
+async fn wait_for(client: &Client, instance: &InstanceView, out: Output) -> anyhow::Result<Exit> {
+    let instance = follow(client, instance).await?;
+    out.print(&instance, || outcome(&instance))?;
+    Ok(Exit::of(&instance))
+}
+
+pub async fn instances(client: &Client, filter: &Filter, out: Output) -> anyhow::Result<Exit> {
+    let states: Vec<_> = filter.state.iter().map(|state| state.as_str()).collect();
+    let query = [
+        ("workflow", filter.workflow.clone()),
+        ("state", Some(states.join(","))),
+        ("limit", Some(filter.limit.to_string())),
+        ("cursor", filter.cursor.map(String::from)),
+    ];
+    let page: Page<InstanceView> = client
+        .call(client.request(Method::GET, &["instances"]).query(&query))
+        .await?;
+    out.print(&page, || print::instances(&page.items))?;
+    if let Some(next) = page.next {
+        note(&format!("For older ones, add --cursor {next}"));
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn show(client: &Client, id: InstanceId, out: Output) -> anyhow::Result<Exit> {
+    let instance = client.instance(id).await?;
+    out.print(&instance, || print::instance(&instance))?;
+    Ok(Exit::Done)
+}
+
+pub async fn cancel(
+    client: &Client,
+    id: InstanceId,
+    task: Option<String>,
+    out: Output,
+) -> anyhow::Result<Exit> {
+    let instance = client
+        .call(
+            client
+                .post_to_instance(id, "cancel")
+                .json(&json!({ "task": task })),
+        )
+        .await?;
+    out.print(&instance, || outcome(&instance))?;
+    Ok(Exit::Done)
+}
+
+pub async fn abort(client: &Client, id: InstanceId, out: Output) -> anyhow::Result<Exit> {
+    let instance = client.call(client.post_to_instance(id, "abort")).await?;
+    out.print(&instance, || outcome(&instance))?;
+    Ok(Exit::Done)
+}
+
+pub async fn recover(arguments: Recover, out: Output) -> anyhow::Result<Exit> {
+    let Recover {
+        mut ids,
+        dry_run,
+        wait,
+        how,
+        server,
+    } = arguments;
+    let client = server.connect()?;
+    let mut body = json!(RecoverRequest::from(how));
+    body["dry_run"] = dry_run.into();
+    // Oldest first, which is the order that they were meant to run in.
+    ids.sort();
+    ids.dedup();
+    let mut exit = Exit::Done;
+    for id in ids {
+        let request = client.post_to_instance(id, "recover").json(&body);
+        let result = async {
+            if dry_run {
+                let plan: RecoveryPlan = client.call(request).await?;
+                out.print(&plan, || print::plan(&plan))?;
+                return Ok(if plan.refusal.is_some() {
+                    Exit::Refused
+                } else {
+                    Exit::Done
+                });
+            }
+            let instance = client.call(request).await?;
+            if wait {
+                return wait_for(&client, &instance, out).await;
+            }
+            out.print(&instance, || outcome(&instance))?;
+            Ok(Exit::Done)
+        };
+        exit = exit.max(result.await.unwrap_or_else(|error| {
+            note(&format!("{id}: {error:#}"));
+            Exit::Refused
+        }));
+    }
+    Ok(exit)
+}
+
+pub async fn set_secret(client: &Client, name: &str) -> anyhow::Result<Exit> {
+    let mut text = String::new();
+    let limit = definition::MAX_FILE_BYTES as u64;
+    std::io::stdin()
+        .take(limit)
+        .read_to_string(&mut text)
+        .context("The secret cannot be read from stdin")?;
+    let value = text
+        .strip_suffix("\r\n")
+        .or(text.strip_suffix('\n'))
+        .unwrap_or(&text);
+    client
+        .send(
+            client
+                .request(Method::PUT, &["secrets", name])
+                .json(&json!({ "value": value })),
+        )
+        .await?;
+    note(&format!("The secret {name} is set."));
+    Ok(Exit::Done)
+}

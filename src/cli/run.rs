@@ -1,0 +1,139 @@
+//! One workflow file, in the foreground.
+
+use std::time::Duration;
+
+use engine::Duty;
+use model::{Caller, InstanceId, InstanceView, LogChunk, LogRequest, Role, Service, counted};
+use service::{IfUnfinished, Reprise};
+use tracing::level_filters::LevelFilter;
+
+use super::{
+    Exit,
+    arguments::Run,
+    local::{Request, Signals, start_logging},
+    print::{Output, note, outcome},
+    progress::{Watched, follow},
+    workflow_file::WorkflowFile,
+};
+
+/// How long the exit waits for a mail server.
+const MAIL_TIMEOUT: Duration = Duration::from_secs(60);
+
+struct Local {
+    service: Reprise,
+    caller: Caller,
+}
+
+impl Watched for Local {
+    async fn instance(&self, id: InstanceId) -> model::Result<InstanceView> {
+        self.service.instance(&self.caller, id).await
+    }
+
+    async fn end_of(&self, id: InstanceId) -> model::Result<InstanceView> {
+        self.service.wait(&self.caller, id).await
+    }
+
+    async fn log(&self, request: LogRequest) -> model::Result<LogChunk> {
+        self.service.log(&self.caller, request).await
+    }
+}
+
+pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
+    let Run {
+        file,
+        start,
+        recover,
+        fresh,
+        keep_partial,
+        how,
+        process,
+    } = arguments;
+    let file = match WorkflowFile::read(&file) {
+        Ok(file) => file,
+        Err(faults) => {
+            note(&faults.to_string());
+            return Ok(Exit::Refused);
+        }
+    };
+    start_logging(&["store"], LevelFilter::INFO);
+    let mut signals = Signals::listen()?;
+    let engine = process.start_engine(Duty::RunOne, None).await?;
+    let user = std::env::var("USER").map_or_else(
+        |_| "reprise run".into(),
+        |user| format!("{user} (reprise run)"),
+    );
+    let local = Local {
+        service: Reprise::new(engine.clone()),
+        caller: Caller {
+            name: user,
+            role: Role::Administrator,
+        },
+    };
+    let Local { service, caller } = &local;
+    let choice = IfUnfinished {
+        recover,
+        request: how.into(),
+        fresh,
+        keep_partial,
+    };
+    let begun = match service
+        .run_file(caller, file.parsed, file.dir, start.into(), choice)
+        .await
+    {
+        Ok(instance) => instance,
+        Err(error) => {
+            engine.shut_down(Duration::ZERO).await;
+            return Err(error.into());
+        }
+    };
+
+    let id = begun.id;
+    let stopped_by_signal = async {
+        let mut grace = process.grace;
+        if signals.next().await == Request::Interrupt {
+            match service.cancel(caller, id, None).await {
+                Ok(_) => note(
+                    "Canceled: commands finish, and loads stop at their next commit. Ctrl-C again ends them now.",
+                ),
+                Err(error) => note(&error.message),
+            }
+            signals.next().await;
+            grace = Duration::ZERO;
+        }
+        tokio::select! {
+            () = engine.shut_down(grace) => {}
+            _ = signals.next() => engine.shut_down(Duration::ZERO).await,
+        }
+    };
+    let followed = async {
+        match follow(&local, &begun).await {
+            Ok(instance) => instance,
+            // Only a shutdown ends the wait early, and it must be left to finish.
+            Err(_) => std::future::pending().await,
+        }
+    };
+    let instance = tokio::select! {
+        instance = followed => instance,
+        () = stopped_by_signal => local.instance(id).await?,
+    };
+
+    tokio::select! {
+        _ = tokio::time::timeout(MAIL_TIMEOUT, engine.send_due_mails()) => {}
+        _ = signals.next() => {}
+    }
+    engine.shut_down(Duration::ZERO).await;
+    let mut unsent = service.mails(caller, Some(id)).await.unwrap_or_default();
+    unsent.retain(|mail| mail.next_try_at.is_some());
+    if let Some(mail) = unsent.first() {
+        let why = mail.error.as_deref().unwrap_or_default();
+        note(&format!(
+            "{} left in the outbox, for the next `serve` or `run` to send. {why}",
+            counted(unsent.len() as u64, "mail")
+        ));
+    }
+    out.print(&instance, || outcome(&instance))?;
+    if instance.recoverable || instance.state.is_live() {
+        note("Run it again with --recover to go on from here.");
+    }
+    Ok(Exit::of(&instance))
+}

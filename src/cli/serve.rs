@@ -1,0 +1,115 @@
+use std::{sync::Arc, time::Duration};
+
+use engine::{Duty, Engine};
+use model::{Secret, elapsed};
+use service::Reprise;
+use tracing::level_filters::LevelFilter;
+
+use super::{
+    Exit,
+    arguments::Serve,
+    local::{Signals, host_name, start_logging},
+    print::say,
+};
+use crate::server::Server;
+
+/// A server that is ready, and has not yet answered anyone.
+pub struct Ready {
+    pub service: Arc<Reprise>,
+    pub server: Server,
+    /// The administrator's password, if Reprise has just made it up.
+    pub new_password: Option<Secret>,
+    engine: Arc<Engine>,
+    signals: Signals,
+    grace: Duration,
+}
+
+pub fn given_password() -> Option<Secret> {
+    std::env::var("REPRISE_ADMIN_PASSWORD")
+        .ok()
+        .filter(|password| !password.is_empty())
+        .map(Secret::new)
+}
+
+impl Ready {
+    pub async fn new(arguments: Serve) -> anyhow::Result<Self> {
+        start_logging(
+            &[
+                "reprise",
+                "app",
+                "engine",
+                "store",
+                "guardian",
+                "connectors",
+            ],
+            LevelFilter::INFO,
+        );
+        let signals = Signals::listen()?;
+        let Serve {
+            listen,
+            public_url,
+            base_path,
+            process,
+        } = arguments;
+        let server = Server::bind(&listen, public_url, base_path.as_deref(), &host_name()).await?;
+        let engine = process
+            .start_engine(Duty::Serve, Some(server.public_url().to_owned()))
+            .await?;
+        let service = Arc::new(Reprise::new(engine.clone()));
+        let mut new_password = None;
+        if !service.has_admin().await? {
+            let password = given_password()
+                .unwrap_or_else(|| new_password.insert(service::random_password()).clone());
+            service.create_admin(password).await?;
+        }
+        Ok(Self {
+            service,
+            server,
+            new_password,
+            engine,
+            signals,
+            grace: process.grace,
+        })
+    }
+
+    pub async fn serve(self) -> anyhow::Result<Exit> {
+        let Self {
+            service,
+            server,
+            engine,
+            mut signals,
+            grace,
+            ..
+        } = self;
+        tracing::info!(
+            "Listening on {}, with data in {}.",
+            server.address()?,
+            engine.folder.path().display()
+        );
+        let stopped = async {
+            signals.next().await;
+            tracing::info!(
+                "Shutting down. Mappings stop at their next commit, and commands get {}.",
+                elapsed(grace)
+            );
+            tokio::select! {
+                () = engine.shut_down(grace) => {}
+                _ = signals.next() => engine.shut_down(Duration::ZERO).await,
+            }
+        };
+        server.serve(service, stopped).await?;
+        Ok(Exit::Done)
+    }
+}
+
+pub async fn serve(arguments: Serve) -> anyhow::Result<Exit> {
+    let ready = Ready::new(arguments).await?;
+    say(&format!("Reprise is at {}", ready.server.public_url()))?;
+    if let Some(password) = &ready.new_password {
+        say(&format!(
+            "Log in as admin. This is shown only once.\nPassword: {}",
+            password.expose()
+        ))?;
+    }
+    ready.serve().await
+}
