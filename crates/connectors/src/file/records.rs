@@ -1,0 +1,194 @@
+//! Splits CSV text into records and cells, by RFC 4180 with any line ending.
+
+use crate::batch::{Cell, Quoting};
+
+pub const MAX_FIELDS: usize = 10_000;
+const BLOCK_BYTES: usize = 64;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    UnclosedQuote,
+    TextAfterQuote,
+    TooManyFields,
+}
+
+/// A place in the text between two records.
+#[derive(Clone, Copy, Default)]
+pub struct Boundary {
+    pub offset: usize,
+    /// Line ends before it, those inside quotes too.
+    pub lines: u64,
+}
+
+pub struct Records<'a> {
+    text: &'a [u8],
+    is_whole: bool,
+    delimiter: u8,
+    /// One bit for each delimiter, quote and line end in the block that has not been looked at.
+    marks: u64,
+    next_block: usize,
+    /// The end of the last whole record.
+    pub boundary: Boundary,
+}
+
+impl<'a> Records<'a> {
+    /// `text` starts with a record. Unless it `is_whole`, it may end within one.
+    pub fn new(text: &'a [u8], delimiter: u8, is_whole: bool) -> Self {
+        Self {
+            text,
+            is_whole,
+            delimiter,
+            marks: 0,
+            next_block: 0,
+            boundary: Boundary::default(),
+        }
+    }
+
+    /// Appends the next record's cells. Once it gives anything but `Ok(true)` there are no more
+    /// whole records, and the cells that it appended mean nothing.
+    #[inline]
+    pub fn next(&mut self, cells: &mut Vec<Cell>) -> Result<bool, Syntax> {
+        let text = self.text;
+        let Boundary {
+            offset: mut start,
+            mut lines,
+        } = self.boundary;
+        if start == text.len() {
+            return Ok(false);
+        }
+        for _ in 0..MAX_FIELDS {
+            let mut end = self.next_mark();
+            let mut cell = Cell {
+                start: start as u32,
+                end: end as u32,
+                quoting: Quoting::Bare,
+            };
+            if text.get(end) == Some(&b'"') {
+                if end == start {
+                    let Some((close, quoting)) = self.closing_quote(&mut lines) else {
+                        return if self.is_whole {
+                            Err(Syntax::UnclosedQuote)
+                        } else {
+                            Ok(false)
+                        };
+                    };
+                    cell = Cell {
+                        start: start as u32 + 1,
+                        end: close as u32,
+                        quoting,
+                    };
+                    end = self.next_mark();
+                    if end != close + 1 {
+                        return Err(Syntax::TextAfterQuote);
+                    }
+                } else {
+                    // Within a bare field a quote is only a character, as in `5" pipe`.
+                    while text.get(end) == Some(&b'"') {
+                        end = self.next_mark();
+                    }
+                    cell.end = end as u32;
+                }
+            }
+            cells.push(cell);
+            let offset = match text.get(end) {
+                Some(&byte) if byte == self.delimiter => {
+                    start = end + 1;
+                    continue;
+                }
+                Some(b'\n') => end + 1,
+                Some(_) if text.get(end + 1) == Some(&b'\n') => self.next_mark() + 1,
+                // A carriage return that ends the window may be half of a line end.
+                Some(_) if end + 1 < text.len() => end + 1,
+                _ if self.is_whole => text.len(),
+                _ => return Ok(false),
+            };
+            self.boundary = Boundary {
+                offset,
+                lines: lines + 1,
+            };
+            return Ok(true);
+        }
+        Err(Syntax::TooManyFields)
+    }
+
+    #[inline]
+    fn closing_quote(&mut self, lines: &mut u64) -> Option<(usize, Quoting)> {
+        let mut quoting = Quoting::Quoted;
+        loop {
+            let mark = self.next_mark();
+            match (self.text.get(mark)?, self.text.get(mark + 1)) {
+                (b'"', Some(b'"')) => {
+                    self.next_mark();
+                    quoting = Quoting::Escaped;
+                }
+                (b'"', _) => return Some((mark, quoting)),
+                (b'\r', Some(b'\n')) => {}
+                (b'\r' | b'\n', _) => *lines += 1,
+                _ => {}
+            }
+        }
+    }
+
+    /// The offset of the next delimiter, quote or line end, or else the text's length.
+    #[inline(always)]
+    fn next_mark(&mut self) -> usize {
+        while self.marks == 0 {
+            if self.next_block >= self.text.len() {
+                return self.text.len();
+            }
+            self.marks = marks_of(&self.text[self.next_block..], self.delimiter);
+            self.next_block += BLOCK_BYTES;
+        }
+        let mark = self.next_block - BLOCK_BYTES + self.marks.trailing_zeros() as usize;
+        self.marks &= self.marks - 1;
+        mark
+    }
+}
+
+/// Shaped so that the compiler turns the comparisons into vector instructions.
+#[inline(never)]
+fn marks_of(text: &[u8], delimiter: u8) -> u64 {
+    let Some(block) = text.first_chunk::<BLOCK_BYTES>() else {
+        let mut padded = [0x80; BLOCK_BYTES];
+        padded[..text.len()].copy_from_slice(text);
+        return marks_of(&padded, delimiter);
+    };
+    let mut flags = [0; BLOCK_BYTES];
+    let mut index = 0;
+    while index < BLOCK_BYTES {
+        let byte = block[index];
+        flags[index] =
+            ((byte == delimiter) | (byte == b'"') | (byte == b'\n') | (byte == b'\r')) as u8;
+        index += 1;
+    }
+    let mut marks = 0;
+    for (index, eight) in flags.as_chunks::<8>().0.iter().enumerate() {
+        // The product gathers the low bit of each byte in its top byte.
+        let gathered = u64::from_le_bytes(*eight).wrapping_mul(0x0102_0408_1020_4080) >> 56;
+        marks |= gathered << (8 * index);
+    }
+    marks
+}
+
+/// Makes each doubled quote of an [`Quoting::Escaped`] cell single, in place.
+pub fn unescape(text: &mut [u8], cell: &mut Cell) {
+    let (mut from, mut to) = (cell.start as usize, cell.start as usize);
+    while from < cell.end as usize {
+        text[to] = text[from];
+        from += if text[from] == b'"' { 2 } else { 1 };
+        to += 1;
+    }
+    (cell.end, cell.quoting) = (to as u32, Quoting::Quoted);
+}
+
+/// Whether a record is an empty line, or a spreadsheet's empty row.
+#[inline]
+pub fn is_empty_row(text: &[u8], cells: &[Cell]) -> bool {
+    cells.iter().all(|cell| cell.is_null())
+        || matches!(cells, [cell] if cell.quoting == Quoting::Bare && cell.of(text).trim_ascii().is_empty())
+}
+
+pub fn line_ends(text: &[u8]) -> u64 {
+    let ends = memchr::memchr2_iter(b'\n', b'\r', text);
+    ends.filter(|&at| !text[at..].starts_with(b"\r\n")).count() as u64
+}

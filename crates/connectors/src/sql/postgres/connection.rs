@@ -1,0 +1,176 @@
+//! One PostgreSQL session, on which no call waits for ever.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sqlx::postgres::PgRow;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Row as _};
+use tokio::time::{sleep, timeout};
+
+use super::server::{Server, silence};
+use crate::fault::Result;
+use crate::sql::LOCK_WAIT;
+use crate::sql::session::{Datum, Row, Session};
+
+const PROBE_INTERVAL: Duration = Duration::from_secs(10);
+/// A slow link looks the same as a broken one for a while.
+const MAX_STALLED_PROBES: u32 = 4;
+const CLOSE_WAIT: Duration = Duration::from_secs(1);
+const CLOSE_POLL: Duration = Duration::from_millis(5);
+const OWN_SESSION: &str =
+    "FROM pg_stat_activity WHERE pid = $1 AND application_name = current_setting('application_name')
+     AND pid <> pg_backend_pid()";
+
+pub struct PostgresSession {
+    pub connection: PgConnection,
+    pub watch: Watch,
+}
+
+/// The driver sets no keep-alive on its socket, so a call that takes long is checked on from
+/// another connection.
+pub struct Watch {
+    server: Server,
+    process_id: i32,
+    /// A call has begun and not ended, so the server may still be at work on it.
+    is_in_call: bool,
+}
+
+impl PostgresSession {
+    pub async fn connect(server: Server) -> Result<Self> {
+        let mut connection = server
+            .connect()
+            .await
+            .map_err(|error| server.failure(&error))?;
+        // Notices are off because nothing reads them during a COPY, and they would fill the socket.
+        let settings = format!(
+            "SET default_transaction_isolation = 'read committed'; SET lock_timeout = {};
+             SET client_min_messages = error; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD';
+             SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
+             SELECT pg_backend_pid(), CASE current_setting('synchronous_commit')
+                WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END",
+            LOCK_WAIT.as_millis()
+        );
+        let answer = timeout(
+            PROBE_INTERVAL,
+            connection.fetch_all(AssertSqlSafe(settings)),
+        )
+        .await;
+        let rows = answer.unwrap_or_else(|_| Err(silence("no answer after the log-in".into())));
+        let process_id =
+            rows.and_then(|rows| rows.last().ok_or(sqlx::Error::RowNotFound)?.try_get(0));
+        let process_id = process_id.map_err(|error| server.failure(&error))?;
+        Ok(Self {
+            connection,
+            watch: Watch {
+                server,
+                process_id,
+                is_in_call: false,
+            },
+        })
+    }
+
+    pub fn server(&self) -> &Server {
+        &self.watch.server
+    }
+
+    /// A server that waits for a lock does not notice a closed socket, so it is told to stop.
+    pub async fn close(self) {
+        let Self { connection, watch } = self;
+        let close = async move {
+            if !watch.is_in_call {
+                return connection.close().await;
+            }
+            drop(connection);
+            let mut other = watch.server.connect().await?;
+            let end = format!("SELECT pg_terminate_backend(pid) {OWN_SESSION}");
+            let end = || sqlx::query(AssertSqlSafe(end.as_str())).bind(watch.process_id);
+            while end().fetch_optional(&mut other).await?.is_some() {
+                sleep(CLOSE_POLL).await;
+            }
+            other.close().await
+        };
+        // Whatever happens, the socket is gone, and no commit can follow.
+        let _ = timeout(CLOSE_WAIT, close).await;
+    }
+}
+
+impl Watch {
+    pub async fn over<T>(
+        &mut self,
+        call: impl Future<Output = sqlx::Result<T>>,
+    ) -> sqlx::Result<T> {
+        self.is_in_call = true;
+        let answer = tokio::select! {
+            biased;
+            answer = call => answer,
+            error = Box::pin(self.until_lost()) => return Err(error),
+        };
+        self.is_in_call = false;
+        answer
+    }
+
+    async fn until_lost(&self) -> sqlx::Error {
+        let mut stalled = 0;
+        while stalled < MAX_STALLED_PROBES {
+            sleep(PROBE_INTERVAL).await;
+            match timeout(PROBE_INTERVAL, self.is_waiting_for_us()).await {
+                Ok(Ok(Some(false))) => stalled = 0,
+                // A server that refuses one more connection is alive, and says nothing of this one.
+                Ok(Err(sqlx::Error::Database(_))) => {}
+                Ok(Ok(Some(true))) => stalled += 1,
+                Ok(Ok(None) | Err(_)) | Err(_) => stalled += 2,
+            }
+        }
+        silence("the connection fell silent".into())
+    }
+
+    /// `None` if the session is gone.
+    async fn is_waiting_for_us(&self) -> sqlx::Result<Option<bool>> {
+        let mut other = self.server.connect().await?;
+        let sql = format!("SELECT wait_event_type IS NOT DISTINCT FROM 'Client' {OWN_SESSION}");
+        let query = sqlx::query_scalar(AssertSqlSafe(sql)).bind(self.process_id);
+        let answer = query.fetch_optional(&mut other).await?;
+        other.close().await?;
+        Ok(answer)
+    }
+}
+
+#[async_trait]
+impl Session for PostgresSession {
+    async fn execute(&mut self, script: &str) -> Result<()> {
+        let done = self
+            .watch
+            .over(self.connection.execute(AssertSqlSafe(script)))
+            .await;
+        done.map(drop)
+            .map_err(|error| self.server().failure(&error))
+    }
+
+    async fn query(&mut self, sql: &str, parameters: Vec<Datum>) -> Result<Vec<Row>> {
+        let query =
+            parameters.into_iter().fold(
+                sqlx::query(AssertSqlSafe(sql)),
+                |query, datum| match datum {
+                    Datum::Null => query.bind(None::<String>),
+                    Datum::Integer(number) => query.bind(number),
+                    Datum::Text(text) => query.bind(text),
+                },
+            );
+        let rows = self.watch.over(self.connection.fetch_all(query)).await;
+        let rows = rows.and_then(|rows| rows.iter().map(row_of).collect());
+        rows.map_err(|error| self.server().failure(&error))
+    }
+}
+
+fn row_of(row: &PgRow) -> sqlx::Result<Row> {
+    let datum = |index| {
+        let number = row.try_get::<Option<i64>, _>(index);
+        let number = number.or_else(|_| row.try_get::<bool, _>(index).map(|it| Some(it.into())));
+        let datum = number.map(|it| it.map_or(Datum::Null, Datum::Integer));
+        datum.or_else(|_| row.try_get(index).map(Datum::Text))
+    };
+    (0..row.len())
+        .map(datum)
+        .collect::<sqlx::Result<_>>()
+        .map(Row)
+}

@@ -1,0 +1,179 @@
+//! The two formats of COPY. Binary is much cheaper for the server, and text takes every type.
+
+use std::io::Write;
+
+use crate::sink::Column;
+use crate::values::{ColumnType, Encode, Format, NonFinite, Number, Value, encode};
+
+#[derive(Clone, Copy)]
+pub struct CopyFormat {
+    pub name: &'static str,
+    pub encode: Encode,
+    pub header: &'static [u8],
+    pub trailer: &'static [u8],
+}
+
+pub fn format_for(columns: &[Column]) -> CopyFormat {
+    if columns
+        .iter()
+        .any(|it| matches!(it.kind, ColumnType::Foreign { .. }))
+    {
+        return CopyFormat {
+            name: "text",
+            encode: encode::<Text>,
+            header: b"",
+            trailer: b"",
+        };
+    }
+    let header = b"PGCOPY\n\xFF\r\n\0\0\0\0\0\0\0\0\0";
+    CopyFormat {
+        name: "binary",
+        encode: encode::<Binary>,
+        header,
+        trailer: b"\xFF\xFF",
+    }
+}
+
+struct Binary;
+
+const NUMERIC_NEGATIVE: u16 = 0x4000;
+const NUMERIC_NAN: u16 = 0xC000;
+const NUMERIC_INFINITY: u16 = 0xD000;
+const NUMERIC_NEGATIVE_INFINITY: u16 = 0xF000;
+
+impl Format for Binary {
+    const HOLDS_NON_FINITE: bool = true;
+
+    #[inline(always)]
+    fn begin_row(out: &mut Vec<u8>, width: usize) {
+        out.extend_from_slice(&(width as u16).to_be_bytes());
+    }
+
+    #[inline(always)]
+    fn value(out: &mut Vec<u8>, value: Value) {
+        match value {
+            Value::Null => out.extend_from_slice(&(-1_i32).to_be_bytes()),
+            Value::Text(text) => field(out, text),
+            Value::Boolean(value) => field(out, &[value.into()]),
+            Value::Integer { value, bytes: 2 } => field(out, &(value as i16).to_be_bytes()),
+            Value::Integer { value, bytes: 4 } => field(out, &(value as i32).to_be_bytes()),
+            Value::Integer { value, .. } => field(out, &value.to_be_bytes()),
+            Value::Float { value, bytes } => float(out, value, bytes),
+            Value::Decimal(number) => numeric(out, number),
+            Value::Date(date) => field(out, &(date.days_since_2000() as i32).to_be_bytes()),
+            Value::Time(moment) | Value::Timestamp(moment) => {
+                field(out, &moment.micros_since_2000().to_be_bytes())
+            }
+            Value::NonFinite(value, kind) => non_finite(out, value, kind),
+        }
+    }
+}
+
+#[inline(always)]
+fn field(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend_from_slice(&(bytes.len() as u32).to_be_bytes());
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+fn float(out: &mut Vec<u8>, value: f64, bytes: u8) {
+    match bytes {
+        4 => field(out, &(value as f32).to_be_bytes()),
+        _ => field(out, &value.to_be_bytes()),
+    }
+}
+
+/// Digits in base 10,000, after their count, the first one's power, the sign and the scale.
+#[inline]
+fn numeric(out: &mut Vec<u8>, number: &Number) {
+    let (first, last) = number
+        .powers()
+        .map_or((-1, 0), |(first, last)| (first >> 2, last >> 2));
+    let sign = if number.is_negative {
+        NUMERIC_NEGATIVE
+    } else {
+        0
+    };
+    numeric_head(
+        out,
+        [
+            (first - last + 1) as u16,
+            first as u16,
+            sign,
+            number.places() as u16,
+        ],
+    );
+    for group in (last..first + 1).rev() {
+        let digit = |place| u16::from(number.digit(4 * group + place));
+        let value = 1000 * digit(3) + 100 * digit(2) + 10 * digit(1) + digit(0);
+        out.extend_from_slice(&value.to_be_bytes());
+    }
+}
+
+#[inline]
+fn numeric_head(out: &mut Vec<u8>, head: [u16; 4]) {
+    out.extend_from_slice(&(8 + 2 * u32::from(head[0])).to_be_bytes());
+    out.extend_from_slice(head.map(u16::to_be_bytes).as_flattened());
+}
+
+fn non_finite(out: &mut Vec<u8>, value: NonFinite, kind: ColumnType) {
+    let (as_float, sign, days, micros) = match value {
+        NonFinite::NotANumber => (f64::NAN, NUMERIC_NAN, 0, 0),
+        NonFinite::Infinity => (f64::INFINITY, NUMERIC_INFINITY, i32::MAX, i64::MAX),
+        NonFinite::NegativeInfinity => (
+            f64::NEG_INFINITY,
+            NUMERIC_NEGATIVE_INFINITY,
+            i32::MIN,
+            i64::MIN,
+        ),
+    };
+    match kind {
+        ColumnType::Float { bytes } => float(out, as_float, bytes),
+        ColumnType::Date => field(out, &days.to_be_bytes()),
+        ColumnType::Timestamp { .. } => field(out, &micros.to_be_bytes()),
+        _ => numeric_head(out, [0, 0, sign, 0]),
+    }
+}
+
+struct Text;
+
+impl Format for Text {
+    const HOLDS_NON_FINITE: bool = true;
+
+    #[inline(always)]
+    fn value(out: &mut Vec<u8>, value: Value) {
+        let written = match value {
+            Value::Null => out.write_all(b"\\N"),
+            Value::Text(text) => escaped(out, text),
+            Value::Boolean(value) => write!(out, "{value}"),
+            Value::Integer { value, .. } => write!(out, "{value}"),
+            Value::Float { value, .. } => write!(out, "{value:e}"),
+            Value::Decimal(number) => out.write_all(number.text),
+            Value::Date(moment) => write!(out, "{}", moment.date),
+            Value::Time(moment) => out.write_all(moment.clock_text().as_bytes()),
+            Value::Timestamp(moment) => write!(out, "{moment}"),
+            Value::NonFinite(NonFinite::NotANumber, _) => out.write_all(b"NaN"),
+            Value::NonFinite(NonFinite::Infinity, _) => out.write_all(b"infinity"),
+            Value::NonFinite(NonFinite::NegativeInfinity, _) => out.write_all(b"-infinity"),
+        };
+        written.expect("a vector takes every write");
+        out.push(b'\t');
+    }
+
+    fn end_row(out: &mut Vec<u8>) {
+        out.pop();
+        out.push(b'\n');
+    }
+}
+
+fn escaped(out: &mut Vec<u8>, mut text: &[u8]) -> std::io::Result<()> {
+    while let Some(at) = text
+        .iter()
+        .position(|it| matches!(it, b'\\' | b'\t' | b'\n' | b'\r'))
+    {
+        out.write_all(&text[..at])?;
+        write!(out, "{}", text[at].escape_ascii())?;
+        text = &text[at + 1..];
+    }
+    out.write_all(text)
+}

@@ -1,0 +1,121 @@
+//! Where a PostgreSQL server is, and what its errors mean.
+
+use std::time::Duration;
+
+use model::Failure;
+use sqlx::postgres::{PgConnectOptions, PgDatabaseError};
+use sqlx::{ConnectOptions, PgConnection};
+
+use crate::fault::{Result, refused, target_lost};
+use crate::request::Target;
+
+const CONNECT_WAIT: Duration = Duration::from_secs(10);
+const MAX_DETAIL_CHARS: usize = 400;
+
+#[derive(Clone)]
+pub struct Server {
+    options: PgConnectOptions,
+}
+
+impl Server {
+    pub fn new(target: &Target) -> Result<Self> {
+        // The parser's own message may quote the url, which may hold what was meant as a password.
+        let mut options: PgConnectOptions = target.url.parse().map_err(|_| {
+            refused(
+                "The target's url is not valid. Write it as postgres://user@host:5432/database.",
+            )
+        })?;
+        if let Some(password) = &target.password {
+            options = options.password(password.expose());
+        }
+        Ok(Self {
+            options: options.disable_statement_logging(),
+        })
+    }
+
+    pub fn named(&self, session_name: &str) -> Self {
+        Self {
+            options: self.options.clone().application_name(session_name),
+        }
+    }
+
+    pub async fn connect(&self) -> sqlx::Result<PgConnection> {
+        match tokio::time::timeout(CONNECT_WAIT, self.options.connect()).await {
+            Ok(connected) => connected,
+            Err(_) => Err(silence(format!(
+                "no answer in {} s",
+                CONNECT_WAIT.as_secs()
+            ))),
+        }
+    }
+
+    pub fn failure(&self, error: &sqlx::Error) -> Failure {
+        let (host, port) = (self.options.get_host(), self.options.get_port());
+        let database = self
+            .options
+            .get_database()
+            .unwrap_or(self.options.get_username());
+        let server = format!("PostgreSQL at {host}:{port}/{database}");
+        let lost = |cause: &dyn std::fmt::Display| {
+            target_lost(format!(
+                "{server} cannot be reached, or dropped the connection: {cause}. Check that it is \
+                 running, and the url."
+            ))
+        };
+        match (error, reply_of(error)) {
+            (_, Some(reply)) => {
+                let said = said(reply);
+                match reply.code() {
+                    "55P03" | "40P01" | "40001" => target_lost(format!(
+                        "{server} kept the load waiting for a lock: {said}. End the transaction that holds it."
+                    )),
+                    _ if is_passing(reply) => lost(&said),
+                    code if code.starts_with("28") => refused(format!(
+                        "{server} refused the log-in: {said}. Check the user and the password."
+                    )),
+                    _ => refused(format!(
+                        "{server} refused the load: {said}. Mend that, then recover."
+                    )),
+                }
+            }
+            (sqlx::Error::Io(cause), _) if cause.kind() == std::io::ErrorKind::UnexpectedEof => {
+                lost(&"the connection was closed")
+            }
+            (sqlx::Error::Io(cause), _) => lost(cause),
+            (sqlx::Error::Protocol(cause), _) => lost(cause),
+            // These can quote a character of the password.
+            (sqlx::Error::Configuration(_), _) => refused(format!(
+                "{server} cannot be used with these settings. Check the url and the password."
+            )),
+            _ => refused(format!("{server} cannot be used: {error}. Check the url.")),
+        }
+    }
+}
+
+pub fn silence(cause: String) -> sqlx::Error {
+    sqlx::Error::Io(std::io::Error::new(std::io::ErrorKind::TimedOut, cause))
+}
+
+pub fn reply_of(error: &sqlx::Error) -> Option<&PgDatabaseError> {
+    error.as_database_error()?.try_downcast_ref()
+}
+
+/// The server is starting, stopping, full, read-only for now, or ended the session.
+fn is_passing(reply: &PgDatabaseError) -> bool {
+    let code = reply.code();
+    code.starts_with("08")
+        || code.starts_with("57")
+        || matches!(code, "53300" | "25006" | "25P03" | "25P04")
+}
+
+/// The server's message with its detail, which may quote a whole row.
+pub fn said(reply: &PgDatabaseError) -> String {
+    let text = match reply.detail() {
+        Some(detail) => format!("{} ({})", reply.message(), detail.trim_end_matches('.')),
+        None => reply.message().to_owned(),
+    };
+    match text.char_indices().nth(MAX_DETAIL_CHARS) {
+        Some((cut, _)) => format!("{}…", &text[..cut]),
+        None => text,
+    }
+}

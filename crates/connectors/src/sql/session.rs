@@ -1,0 +1,60 @@
+//! The little that the checkpoint and the catalogues need of any database.
+
+use async_trait::async_trait;
+
+use crate::fault::Result;
+
+#[derive(Debug, Clone)]
+pub enum Datum {
+    Null,
+    Integer(i64),
+    Text(String),
+}
+
+impl From<&str> for Datum {
+    fn from(text: &str) -> Self {
+        Self::Text(text.to_owned())
+    }
+}
+
+impl From<u64> for Datum {
+    fn from(number: u64) -> Self {
+        Self::Integer(i64::try_from(number).unwrap_or(i64::MAX))
+    }
+}
+
+/// A row of a query's result. NULL reads as 0, false or empty text.
+pub struct Row(pub Vec<Datum>);
+
+impl Row {
+    pub fn integer(&self, index: usize) -> i64 {
+        match self.0[index] {
+            Datum::Integer(number) => number,
+            _ => 0,
+        }
+    }
+
+    pub fn count(&self, index: usize) -> u64 {
+        u64::try_from(self.integer(index)).unwrap_or(0)
+    }
+
+    pub fn flag(&self, index: usize) -> bool {
+        self.integer(index) != 0
+    }
+
+    pub fn text(&self, index: usize) -> &str {
+        match &self.0[index] {
+            Datum::Text(text) => text,
+            _ => "",
+        }
+    }
+}
+
+#[async_trait]
+pub trait Session: Send {
+    /// Runs statements that take no parameters.
+    async fn execute(&mut self, script: &str) -> Result<()>;
+
+    /// Parameters are `$1`, `$2` and so on. Columns are 64-bit integers, booleans or text.
+    async fn query(&mut self, sql: &str, parameters: Vec<Datum>) -> Result<Vec<Row>>;
+}

@@ -1,0 +1,81 @@
+//! Why a value cannot go into a column, in words.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Misfit {
+    NotANumber,
+    NotWhole,
+    LeadingZeros,
+    OutOfRange,
+    WouldRound,
+    WouldBecomeNumber,
+    TooLong,
+    NotABoolean,
+    NotADate,
+    NotATime,
+    HasTimeOfDay,
+    HasOffset,
+    NullWouldBeReplaced,
+    UnclearNumber,
+    UnclearDate,
+    /// Only the rest of the source can say how to read it.
+    NeedsSurvey,
+}
+
+impl Misfit {
+    /// Follows the value in a message.
+    pub fn explain(self, declared: &str) -> String {
+        match self {
+            Self::NotANumber => {
+                "is not a number. Fix the file, or list it under nulls if it means no value.".into()
+            }
+            Self::NotWhole => format!(
+                "is not a whole number, as {declared} needs. Fix the file, or change the column's type."
+            ),
+            Self::LeadingZeros => format!(
+                "would lose its leading zeros as {declared}. Make the column text, or remove them."
+            ),
+            Self::OutOfRange => {
+                format!("is out of range for {declared}. Fix the file, or widen the column.")
+            }
+            Self::WouldRound => {
+                format!(
+                    "would be rounded by {declared}. Round it in the file, or widen the column."
+                )
+            }
+            Self::WouldBecomeNumber => format!(
+                "would be turned into a number that reads otherwise, as the column is {declared}. \
+                 Make the column TEXT."
+            ),
+            Self::TooLong => {
+                format!("is too long for {declared}. Fix the file, or widen the column.")
+            }
+            Self::NotABoolean => "is not true or false (nor t/f, yes/no, y/n, on/off or 1/0). Fix \
+                the file, or list it under nulls if it means no value."
+                .into(),
+            Self::NotADate => "is not a valid date in a known spelling. Fix the file, or set \
+                date_format, such as \"%d/%m/%y\"."
+                .into(),
+            Self::NotATime => "is not a time of day, such as 14:30:00. Fix the file.".into(),
+            Self::HasTimeOfDay => format!(
+                "has a time of day, which {declared} would drop. Make the column a timestamp, or fix the file."
+            ),
+            Self::HasOffset => format!(
+                "has a time zone, which {declared} would drop. Use a column with a time zone, or fix the file."
+            ),
+            Self::NullWouldBeReplaced => {
+                "is empty, and the target would make up a key in its place. Fill it in, or remove \
+                 the field from the file."
+                    .into()
+            }
+            Self::UnclearNumber | Self::NeedsSurvey => "is ambiguous: its separator could mark \
+                decimals or thousands, and the file's other numbers do not say which. Write \
+                numbers with a decimal point and no thousands separator."
+                .into(),
+            Self::UnclearDate => {
+                "is ambiguous: the column's dates do not agree on whether the day \
+                or the month comes first, or do not show it. Set date_format, such as \"%d/%m/%Y\"."
+                    .into()
+            }
+        }
+    }
+}

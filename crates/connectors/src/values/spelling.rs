@@ -1,0 +1,90 @@
+//! Numbers with decimal commas or separated thousands, and what a column's values say about them.
+
+use super::number::Number;
+
+const MAX_SPELLED_BYTES: usize = 200;
+const GROUP_SEPARATORS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
+
+/// Which of two rival readings some values have ruled in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Evidence {
+    /// A decimal point, or the day before the month.
+    pub first: bool,
+    /// A decimal comma, or the month before the day.
+    pub second: bool,
+}
+
+impl Evidence {
+    pub const NONE: Self = Self {
+        first: false,
+        second: false,
+    };
+
+    pub fn and(self, other: Self) -> Self {
+        Self {
+            first: self.first || other.first,
+            second: self.second || other.second,
+        }
+    }
+}
+
+/// What a value can mean, under each of two conventions.
+pub struct Readings<T> {
+    pub first: Option<T>,
+    pub second: Option<T>,
+}
+
+impl<T> Readings<T> {
+    pub fn evidence(&self) -> Evidence {
+        let (first, second) = (self.first.is_some(), self.second.is_some());
+        Evidence {
+            first: first && !second,
+            second: second && !first,
+        }
+    }
+}
+
+/// The plain spelling, given a decimal point and given a decimal comma.
+pub fn number_readings(text: &[u8]) -> Readings<String> {
+    Readings {
+        first: plain(text, '.'),
+        second: plain(text, ','),
+    }
+}
+
+fn plain(text: &[u8], mark: char) -> Option<String> {
+    if text.len() > MAX_SPELLED_BYTES {
+        return None;
+    }
+    let text = str::from_utf8(text).ok()?.trim();
+    let (mut plain, unsigned) = match text.strip_prefix(['-', '−']) {
+        Some(rest) => (String::from("-"), rest),
+        None => (String::new(), text.strip_prefix('+').unwrap_or(text)),
+    };
+    if unsigned.starts_with(['-', '+']) {
+        return None;
+    }
+    let (whole, fraction) = unsigned
+        .split_once(mark)
+        .map_or((unsigned, None), |(a, b)| (a, Some(b)));
+    match whole.chars().find(|it| GROUP_SEPARATORS.contains(it)) {
+        None => plain.push_str(whole),
+        Some(separator) => {
+            for (index, group) in whole.split(separator).enumerate() {
+                let fits = match index {
+                    0 => (1..=3).contains(&group.len()) && !group.starts_with('0'),
+                    _ => group.len() == 3,
+                };
+                if !fits || !group.bytes().all(|it| it.is_ascii_digit()) {
+                    return None;
+                }
+                plain.push_str(group);
+            }
+        }
+    }
+    if let Some(fraction) = fraction {
+        plain.push('.');
+        plain.push_str(fraction);
+    }
+    Number::parse(plain.as_bytes()).is_some().then_some(plain)
+}
