@@ -4,7 +4,7 @@ workflow: late-warehouse
 recovery: automatic
 tasks:
   - name: fetch
-    command: mkdir -p drop && awk -v rows=50000 -f make-orders.awk > "drop/$REPRISE_INSTANCE.csv"
+    command: mkdir -p drop && awk -v last=50000 -f make-orders.awk > "drop/$REPRISE_INSTANCE.csv"
   - name: mount
     after: [fetch]
     command: sleep 10 && mkdir -p "mounts/$REPRISE_INSTANCE" && echo "The volume is mounted."

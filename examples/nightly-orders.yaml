@@ -8,7 +8,7 @@ tasks:
   - name: fetch
     command: |
       mkdir -p drop
-      awk -v rows="$PARAM_ROWS" -f make-orders.awk > "drop/orders_$REPRISE_DATE.csv"
+      awk -v last="$PARAM_ROWS" -f make-orders.awk > "drop/orders_$REPRISE_DATE.csv"
       echo "Fetched $PARAM_ROWS orders."
     timeout: 10m
   - name: load

@@ -1,4 +1,4 @@
-# Fails at a broken row, part way through a load. The partner then sends a mended file, and Recover
+# Fails at a bad value, part way through a load. The partner then sends a mended file, and Recover
 # loads the rest of it: the rows before the checkpoint are not loaded again.
 workflow: partner-orders
 recovery: manual
@@ -7,18 +7,23 @@ parameters:
 tasks:
   - name: fetch
     command: |
-      mkdir -p drop
-      awk -v rows=200000 -f make-orders.awk | sed '150001s/$/,gift/' > "drop/$REPRISE_INSTANCE.csv"
+      mkdir -p "drop/$REPRISE_INSTANCE"
+      awk -v last=1000 -f make-orders.awk > "drop/$REPRISE_INSTANCE/morning.csv"
+      awk -v first=1001 -v last=200000 -v bad=150001 -f make-orders.awk > "drop/$REPRISE_INSTANCE/evening.csv"
       echo "Fetched 200000 orders from $PARAM_PARTNER."
+  - name: load-morning
+    mapping:
+      source: { file: "drop/{{ instance.id }}/morning.csv" }
+      target: { url: "sqlite:partners.db", table: "orders_{{ params.partner }}" }
   - name: load
     mapping:
-      source: { file: "drop/{{ instance.id }}.csv" }
+      source: { file: "drop/{{ instance.id }}/evening.csv" }
       target: { url: "sqlite:partners.db", table: "orders_{{ params.partner }}" }
       commit_rows: 20000
   - name: archive
-    command: rm "drop/$REPRISE_INSTANCE.csv"
+    command: rm -r "drop/$REPRISE_INSTANCE"
 on_failure:
   - name: ask-partner
     command: |
-      awk -v rows=200000 -f make-orders.awk > "drop/$REPRISE_INSTANCE.csv"
+      awk -v first=1001 -v last=200000 -f make-orders.awk > "drop/$REPRISE_INSTANCE/evening.csv"
       echo "The partner has sent a mended file. Press Recover."

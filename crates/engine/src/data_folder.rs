@@ -117,8 +117,9 @@ impl Domain {
         let folder = DataFolder::create(data_dir)?;
         let _turn = folder.take(Turn::Open).await.map_err(at(data_dir))?;
         let key_file = key_file.map_or_else(|| folder.0.join("secret.key"), Path::to_owned);
+        let key_is_new = !key_file.exists();
         let key = read_or_create(&key_file, Key::generate_text).map_err(at(&key_file))?;
-        let key = Key::from_text(&key).ok_or(OpenError::BadKey(key_file))?;
+        let key = Key::from_text(&key).ok_or_else(|| OpenError::BadKey(key_file.clone()))?;
         let random_name = || {
             format!(
                 "{:016x}",
@@ -139,7 +140,12 @@ impl Domain {
                 Location::sqlite(&path)
             }
         };
-        let store = Store::open(&location, key, name.trim()).await?;
+        let store = Store::open(&location, key, name.trim()).await;
+        if key_is_new && matches!(store, Err(StoreError::WrongKey)) {
+            // Left there, it would pass for the key that is lost.
+            fs::remove_file(&key_file).map_err(at(&key_file))?;
+        }
+        let store = store?;
         Ok(Self {
             folder,
             store,

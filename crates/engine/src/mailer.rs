@@ -1,7 +1,10 @@
 //! Sends what is in the outbox, and keeps trying. Nothing here can fail a workflow.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{
+        Arc, Mutex, MutexGuard,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -25,6 +28,8 @@ pub(crate) struct Mailer {
     woken: Notify,
     /// Why the server took no mail at the last try.
     trouble: Mutex<Option<String>>,
+    /// This process has been through the whole outbox, with no trouble since.
+    caught_up: AtomicBool,
 }
 
 impl Mailer {
@@ -112,7 +117,7 @@ impl Engine {
             return Ok(());
         }
         // After an outage the older mails go first, so that "recovered" never overtakes "failed".
-        let due = if self.mailer.trouble().is_some() {
+        let due = if !self.mailer.caught_up.load(Ordering::Relaxed) {
             Timestamp::MAX
         } else {
             now
@@ -121,6 +126,7 @@ impl Engine {
         loop {
             let mails = self.store.due_mails(due, after).await?;
             let Some(last) = mails.last() else {
+                self.mailer.caught_up.store(true, Ordering::Relaxed);
                 return Ok(());
             };
             after = last.id;
@@ -131,6 +137,7 @@ impl Engine {
                     self.store
                         .defer_due_mails(now, now + delay, &trouble)
                         .await?;
+                    self.mailer.caught_up.store(false, Ordering::Relaxed);
                     self.set_trouble(Some(trouble));
                     self.announce();
                     return Ok(());

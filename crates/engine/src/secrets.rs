@@ -11,6 +11,8 @@ use crate::Version;
 pub(crate) enum SecretName<'a> {
     /// One that a person set, for `env`.
     Named(&'a str),
+    /// The former value of a named one. Stored outputs may hold it, so it is still masked.
+    Retired(i64),
     Smtp,
     /// The password that deploy took out of a `url`.
     Login {
@@ -32,6 +34,7 @@ impl<'a> SecretName<'a> {
     pub(crate) fn key(&self) -> String {
         match self {
             Self::Named(name) => format!("named/{name}"),
+            Self::Retired(id) => format!("retired/{id}"),
             Self::Smtp => "smtp".into(),
             Self::Login {
                 origin,

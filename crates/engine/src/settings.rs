@@ -72,9 +72,21 @@ impl Engine {
     }
 
     pub async fn set_secret(&self, name: &str, value: Secret) -> Result<()> {
-        self.store
-            .set_secret(SecretName::Named(name).key(), value)
-            .await?;
+        let name = SecretName::Named(name);
+        let replaced = self
+            .settings()
+            .secrets
+            .get(&name)
+            .filter(|old| **old != value)
+            .cloned();
+        let retired = replaced.map(|old| {
+            (
+                SecretName::Retired(self.ids.next(self.clock.now())).key(),
+                old,
+            )
+        });
+        let secrets: Vec<_> = retired.into_iter().chain([(name.key(), value)]).collect();
+        self.store.set_secrets(&secrets).await?;
         self.reload_settings().await
     }
 

@@ -22,7 +22,7 @@ pub struct Command {
     /// `$REPRISE_OUTPUT`, which is removed afterwards. The command creates it, so its folder must
     /// exist and be private to the user.
     pub output_file: PathBuf,
-    /// Masked in the log, the last line and the outputs.
+    /// Masked in the log and the last line.
     pub secrets: Vec<String>,
 }
 

@@ -6,13 +6,12 @@ use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use crate::Mask;
-
 /// The most that a command may write to `$REPRISE_OUTPUT`.
 pub const MAX_OUTPUT_BYTES: u64 = 64 * 1024;
 
-/// Blank lines are passed over, and the last value of a key wins.
-pub(crate) fn read(path: &Path, mask: &Mask) -> Result<BTreeMap<String, String>, String> {
+/// Blank lines are passed over, and the last value of a key wins. Values are not masked, because
+/// later tasks need them whole.
+pub(crate) fn read(path: &Path) -> Result<BTreeMap<String, String>, String> {
     let text = match read_text(path) {
         Ok(text) => text,
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeMap::new()),
@@ -29,8 +28,7 @@ pub(crate) fn read(path: &Path, mask: &Mask) -> Result<BTreeMap<String, String>,
             ));
         }
     };
-    // Outputs are stored and shown, so a secret must not get into them.
-    (mask.apply(&text).lines().zip(1..))
+    (text.lines().zip(1..))
         .filter(|(line, _)| !line.trim().is_empty())
         .map(|(line, number)| {
             parse_line(line).ok_or_else(|| {

@@ -50,7 +50,7 @@ impl Runner {
         let ended = match outcome {
             Ok(Outcome::Exited(status)) => Ended::Exited {
                 status,
-                outputs: outputs::read(&command.output_file, &mask),
+                outputs: outputs::read(&command.output_file),
                 last_line,
             },
             Ok(Outcome::Signaled(signal)) => Ended::Signaled { signal },

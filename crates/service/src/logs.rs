@@ -57,12 +57,17 @@ fn read(path: &Path, from: Option<u64>, max_bytes: u64, growing: bool) -> io::Re
     let is_last = !growing && start + buffer.len() as u64 == size;
     let mut bytes = buffer.as_slice();
     if from.is_none() && start > 0 {
-        // A tail starts on a whole line where there is one.
+        // A tail starts on a whole line where there is one, and else on a whole character.
         let first_end = bytes
             .iter()
             .position(|byte| *byte == b'\n')
             .filter(|end| end + 1 < bytes.len());
-        let skipped = first_end.map_or(0, |end| end + 1);
+        let inside_character = bytes
+            .iter()
+            .take(3)
+            .take_while(|byte| *byte & 0xC0 == 0x80)
+            .count();
+        let skipped = first_end.map_or(inside_character, |end| end + 1);
         bytes = &bytes[skipped..];
         start += skipped as u64;
     }

@@ -89,9 +89,10 @@ impl Store {
         rows.into_iter().map(open).collect()
     }
 
-    pub async fn set_secret(&self, name: String, value: Secret) -> Result<()> {
-        let mut connection = self.writes.acquire().await?;
-        self.put_secrets(&mut connection, &[(name, value)]).await
+    pub async fn set_secrets(&self, secrets: &[(String, Secret)]) -> Result<()> {
+        let mut transaction = self.writes.begin().await?;
+        self.put_secrets(&mut transaction, secrets).await?;
+        Ok(transaction.commit().await?)
     }
 
     pub(crate) async fn put_secrets(

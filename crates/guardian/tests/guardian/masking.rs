@@ -27,7 +27,7 @@ async fn secret_printed_in_two_writes_is_masked_in_a_live_log() {
         ended,
         Ended::Exited {
             status: 0,
-            outputs: Ok(BTreeMap::from([("key".into(), "***".into())])),
+            outputs: Ok(BTreeMap::from([("key".into(), "marker-password".into())])),
             last_line: Some("key: ***, then mark".into()),
         }
     );

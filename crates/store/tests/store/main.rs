@@ -187,7 +187,7 @@ async fn fenced_save_keeps_nothing_and_fails_alone(url: &str) {
 async fn secrets_are_sealed_and_a_wrong_key_is_refused(url: &str) {
     let store = open(url).await;
     store
-        .set_secret("name".into(), Secret::new("marker"))
+        .set_secrets(&[("name".into(), Secret::new("marker"))])
         .await
         .unwrap();
     assert_eq!(

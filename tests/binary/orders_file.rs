@@ -1,0 +1,84 @@
+//! A CSV file of orders, and a keyless table to load it into.
+
+use std::{fmt::Write, path::PathBuf, time::Duration};
+
+use testkit::Database;
+
+use crate::site::Site;
+
+pub fn orders(rows: u64) -> String {
+    let mut text = String::from("id,amount,note\n");
+    for id in 1..=rows {
+        writeln!(text, "{id},{}.50,\"order, number {id}\"", id % 1000).unwrap();
+    }
+    text
+}
+
+pub enum Target {
+    Sqlite(PathBuf),
+    Postgres(Database),
+}
+
+const CREATE: &str = "CREATE TABLE orders (id bigint, amount numeric(10, 2), note text)";
+
+impl Target {
+    pub fn sqlite(site: &Site) -> Self {
+        let path = site.path("warehouse.db");
+        rusqlite::Connection::open(&path)
+            .unwrap()
+            .execute_batch(CREATE)
+            .unwrap();
+        Self::Sqlite(path)
+    }
+
+    pub async fn postgres(database: Database) -> Self {
+        database.execute(CREATE).await;
+        Self::Postgres(database)
+    }
+
+    pub fn url(&self) -> String {
+        match self {
+            Self::Sqlite(_) => "sqlite:warehouse.db".into(),
+            Self::Postgres(database) => database.url(),
+        }
+    }
+
+    /// The value of a task's `mapping` key, which loads `orders.csv`.
+    pub fn mapping(&self, commit_rows: u64) -> String {
+        let url = self.url();
+        format!(
+            "{{ source: {{ file: orders.csv }}, target: {{ url: '{url}', table: orders }}, commit_rows: {commit_rows} }}"
+        )
+    }
+
+    async fn scalar(&self, expression: &str) -> u64 {
+        let sql = format!("SELECT {expression} FROM orders");
+        let value: i64 = match self {
+            Self::Postgres(database) => database.scalar(&sql).await,
+            Self::Sqlite(path) => {
+                let connection = rusqlite::Connection::open(path).unwrap();
+                connection.busy_timeout(Duration::from_secs(60)).unwrap();
+                connection.query_row(&sql, [], |row| row.get(0)).unwrap()
+            }
+        };
+        value.try_into().unwrap()
+    }
+
+    pub async fn count(&self) -> u64 {
+        self.scalar("count(*)").await
+    }
+
+    /// Requires that the table holds orders 1 to `rows`, each once and whole.
+    pub async fn assert_holds(&self, rows: u64) {
+        assert_eq!(self.count().await, rows, "rows in the table");
+        let whole = format!(
+            "id BETWEEN 1 AND {rows} AND amount = id % 1000 + 0.5 AND note = 'order, number ' || id"
+        );
+        assert_eq!(
+            self.scalar(&format!("count(DISTINCT CASE WHEN {whole} THEN id END)"))
+                .await,
+            rows,
+            "different, whole rows"
+        );
+    }
+}
