@@ -32,6 +32,7 @@ pub fn utc(time: Timestamp) -> String {
 pub fn elapsed(duration: Duration) -> String {
     match duration.as_secs() {
         0 => format!("{} ms", duration.as_millis()),
+        seconds @ 1..60 if duration.subsec_millis() == 0 => format!("{seconds} s"),
         seconds @ 1..60 => format!("{seconds}.{} s", duration.subsec_millis() / 100),
         seconds @ 60..3600 => format!("{} min {:02} s", seconds / 60, seconds % 60),
         seconds => format!("{} h {:02} min", seconds / 3600, seconds / 60 % 60),
