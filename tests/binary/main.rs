@@ -1,1 +1,18 @@
+//! Tests of the real binary, with real servers and real kills.
 
+mod alerts;
+mod api;
+mod cancel;
+mod cli;
+mod crash;
+mod definitions;
+mod demo;
+mod foreground;
+mod graph;
+mod orders_file;
+mod retries;
+mod secrets;
+mod shutdown;
+mod site;
+mod smtp;
+mod story;
