@@ -3,7 +3,7 @@ workflow: nightly-orders
 recovery: automatic
 max_running: 1
 parameters:
-  rows: 1000000
+  rows: 200000
 tasks:
   - name: fetch
     command: |

@@ -86,7 +86,7 @@ async fn samples_really_succeed_fail_and_recover() {
     site.order("recover", left.id, &["--wait"]).ok();
     let late_database = format!("mounts/{}/warehouse.db", late.id);
     let tables = [
-        ("warehouse.db", "orders", 1_000_000),
+        ("warehouse.db", "orders", 200_000),
         (&late_database, "orders", 50_000),
         ("partners.db", "orders_north", 200_000),
         ("partners.db", "orders_south", 200_000),
