@@ -25,14 +25,24 @@ pub fn send_in_place(failure: RwSignal<String>) {
             return;
         }
         event.prevent_default();
-        if !form.has_attribute("aria-busy") {
-            _ = form.set_attribute("aria-busy", "true");
-            spawn_local(async move {
-                let outcome = send(&form, button).await;
-                _ = form.remove_attribute("aria-busy");
-                report(&form, outcome.err(), failure);
-            });
+        if form.has_attribute("aria-busy") {
+            return;
         }
+        // A press that only changes the view holds up no other: the latest one wins.
+        let previews = button
+            .as_ref()
+            .is_some_and(|it| it.has_attribute("data-press-on-change"));
+        let acts = form.method() == "post" && !previews;
+        if acts {
+            _ = form.set_attribute("aria-busy", "true");
+        }
+        spawn_local(async move {
+            let outcome = send(&form, button, acts).await;
+            if acts {
+                _ = form.remove_attribute("aria-busy");
+            }
+            report(&form, outcome.err(), failure);
+        });
     });
 
     listen("change", |event| {
@@ -54,7 +64,11 @@ fn report(form: &HtmlFormElement, error: Option<JsValue>, failure: RwSignal<Stri
     }
 }
 
-async fn send(form: &HtmlFormElement, button: Option<HtmlElement>) -> Result<(), JsValue> {
+async fn send(
+    form: &HtmlFormElement,
+    button: Option<HtmlElement>,
+    acts: bool,
+) -> Result<(), JsValue> {
     let fields = FormData::new_with_form(form)?;
     let pressed = button.and_then(|it| it.get_attribute("name").zip(it.get_attribute("value")));
     if let Some((name, value)) = pressed {
@@ -63,8 +77,7 @@ async fn send(form: &HtmlFormElement, button: Option<HtmlElement>) -> Result<(),
     let encoded = UrlSearchParams::new_with_str_sequence_sequence(&fields)?;
 
     let (mut url, request) = (form.action(), RequestInit::new());
-    let posts = form.method() == "post";
-    if posts {
+    if form.method() == "post" {
         let headers = Headers::new()?;
         headers.set(IN_PLACE_HEADER, "true")?;
         request.set_method("POST");
@@ -74,16 +87,28 @@ async fn send(form: &HtmlFormElement, button: Option<HtmlElement>) -> Result<(),
         url = format!("{url}?{}", String::from(encoded.to_string()));
     }
 
+    fetch::outdate_requests();
+    let view_number = fetch::view_number();
     let answer = fetch::page(&url, &request).await?;
     if answer.leave_if_elsewhere()? {
         return Ok(());
     }
     if !answer.is_page() {
         let reason = answer.document.get_element_by_id("failure");
-        return Err(reason.and_then(|it| it.text_content()).into());
+        let reason = reason.and_then(|it| it.text_content()).unwrap_or_else(|| {
+            let status = answer.response.status();
+            format!(
+                "The server answered with status {status}. Check what was done, then try again."
+            )
+        });
+        return Err(reason.into());
     }
-    let closed_meanwhile = !form.is_connected() && !answer.response.redirected();
-    if posts && closed_meanwhile {
+    let user_moved_on = if acts {
+        !form.is_connected() && !answer.response.redirected()
+    } else {
+        view_number != fetch::view_number()
+    };
+    if user_moved_on {
         return Ok(());
     }
 

@@ -132,6 +132,7 @@ impl<'a> Field<'a> {
                 name=self.name.clone()
                 type="checkbox"
                 checked=!self.value().is_empty()
+                aria-invalid=self.invalid()
                 aria-describedby=self.about_id()
             />
         };

@@ -19,8 +19,8 @@ pub fn MailEntry<'a>(mail: &'a MailView, #[prop(optional)] children: Option<Chil
         }
     };
     let to = match mail.to.as_slice() {
-        [] => "the alert addresses".to_owned(),
-        addresses => addresses.join(", "),
+        [] => String::new(),
+        addresses => format!(" to {}", addresses.join(", ")),
     };
     let error = mail.error.clone().filter(|_| mail.sent_at.is_none());
     view! {
@@ -28,7 +28,7 @@ pub fn MailEntry<'a>(mail: &'a MailView, #[prop(optional)] children: Option<Chil
             <State word=state />
             <div>
                 <p class="subject">{mail.subject.clone()}</p>
-                <p class="muted">{format!("{} to {to} · {when}", capitalized(mail.kind.as_str()))}</p>
+                <p class="muted">{format!("{}{to} · {when}", capitalized(mail.kind.as_str()))}</p>
                 {error.map(|error| view! { <p class="problem">{error}</p> })}
             </div>
             {children.map(|children| children())}

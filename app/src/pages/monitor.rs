@@ -4,7 +4,7 @@ use axum::{extract::Query, response::Response};
 use leptos::prelude::*;
 use model::{
     AttemptState, Error, InstanceFilter, InstanceId, InstanceState, InstanceView, Page, Result,
-    WorkflowView, grouped,
+    WorkflowView, counted, grouped,
 };
 
 use crate::{
@@ -215,10 +215,16 @@ fn row(instance: &InstanceView) -> AnyView {
     .into_any()
 }
 
-/// Its cause, or else what it is doing.
+/// Its cause, or else what it has done or is doing.
 fn summary(instance: &InstanceView) -> AnyView {
     if let Some(cause) = instance.cause.clone() {
         return cause.into_any();
+    }
+    if instance.state == InstanceState::Completed {
+        let rows = Some(super::instance::rows_written(instance)).filter(|rows| *rows > 0);
+        return rows
+            .map(|rows| format!("{} written", counted(rows, "row")))
+            .into_any();
     }
     let running = instance
         .attempts

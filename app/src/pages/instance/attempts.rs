@@ -1,7 +1,7 @@
 //! The tasks, and an entry for each attempt.
 
 use leptos::prelude::*;
-use model::{AttemptState, AttemptView, InstanceView, Rows, TaskView, counted, grouped, utc};
+use model::{AttemptState, AttemptView, InstanceView, Rows, TaskView, counted, grouped};
 
 use super::{Selection, log::Log};
 use crate::{
@@ -18,6 +18,7 @@ const COLUMNS: &[Column] = &[
     Column::Text("Task"),
     Column::Text("State"),
     Column::Text("Started"),
+    Column::Text("Ended"),
     Column::Number("Duration"),
     Column::Text("Node"),
     Column::Number("Read"),
@@ -46,7 +47,11 @@ pub fn tasks(instance: &InstanceView, page: &Link) -> AnyView {
         } else {
             "not started"
         };
-        let state = task.state.map_or(unstarted, AttemptState::as_str);
+        let state = match task.state {
+            Some(state) if task.on_failure => format!("on failure, {state}"),
+            Some(state) => state.to_string(),
+            None => unstarted.to_owned(),
+        };
         let icon = task.state.map_or("unstarted", AttemptState::as_str);
         view! {
             <li id=format!("task-{}", task.name) data-icon=icon>
@@ -82,12 +87,13 @@ fn entry(attempt: &AttemptView, page: &Link, log: Option<&Log>) -> AnyView {
         ),
     };
     let count = |pick: fn(Rows) -> u64| attempt.rows.map(|rows| grouped(pick(rows)));
-    let ended = attempt.ended_at.map(|at| format!("Ended {}", utc(at)));
+    let ended = attempt.ended_at.map(|at| view! { <Time at /> });
     let cells = view! {
         <td class="name">{task.clone()} <span class="muted">{format!(" #{number}")}</span></td>
         <td class="corner"><State word=attempt.state.as_str() /></td>
         <td class="muted"><Time at=attempt.started_at /></td>
-        <td class="number" title=ended>{duration(attempt.started_at, attempt.ended_at)}</td>
+        <td class="muted ended">{ended}</td>
+        <td class="number">{duration(attempt.started_at, attempt.ended_at)}</td>
         <td data-label="Node">{attempt.node.clone()}</td>
         <td class="number" data-label="Read">{count(|rows| rows.read)}</td>
         <td class="number" data-label="Written">{count(|rows| rows.written)}</td>

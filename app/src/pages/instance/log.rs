@@ -58,11 +58,10 @@ impl Log {
         if self.tail.size == 0 {
             return view! { <p class="muted">"This attempt has logged nothing."</p> }.into_any();
         }
-        let (extent, text) = match self.tail.text.trim_end().split_once('\n') {
-            // The first line of a tail is rarely whole.
-            Some((_, whole_lines)) if self.tail.start > 0 => ("End of the log", whole_lines),
-            None if self.tail.start > 0 => ("End of the log", self.tail.text.trim_end()),
-            _ => ("Log", self.tail.text.trim_end()),
+        let extent = if self.tail.start > 0 {
+            "End of the log"
+        } else {
+            "Log"
         };
         let whole = Link::whole_log(*instance)
             .with("task", task)
@@ -73,7 +72,7 @@ impl Log {
                     <span>{format!("{extent} of {task} #{attempt}")}</span>
                     <a href=whole.href() title=counted(self.tail.size, "byte")>"Whole log"</a>
                 </figcaption>
-                <div data-log tabindex="0"><pre>{text.to_owned()}</pre></div>
+                <div data-log tabindex="0"><pre>{self.tail.text.trim_end().to_owned()}</pre></div>
             </figure>
         }
         .into_any()

@@ -16,6 +16,7 @@ use leptos::prelude::*;
 use model::{Error, InstanceId, InstanceView, RecoverRequest, RecoveryPlan, Result};
 use serde::Deserialize;
 
+pub use attempts::rows_written;
 pub use log::whole_log;
 
 use crate::{
@@ -70,8 +71,8 @@ impl Selection {
             entries.len().saturating_sub(RECENT_ENTRIES)
         };
         let rest = (left_out > 0).then(|| {
-            let (href, label) = (Link::instance(id).with("all", true).href(), left_out);
-            view! { <a class="more" href=href>{format!("Show {label} earlier")}</a> }.into_any()
+            let href = Link::instance(id).with("all", true).href();
+            view! { <a class="more" href=href>{format!("Show {left_out} earlier")}</a> }.into_any()
         });
         (&entries[left_out..], rest)
     }

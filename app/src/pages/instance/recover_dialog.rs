@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use model::{
-    AttemptState, DefinitionChoice, InstanceView, PlannedStep, RecoverRequest, RecoveryPlan,
-    Severity,
+    AttemptState, DefinitionChoice, Error, InstanceView, PlannedStep, Problem, RecoverRequest,
+    RecoveryPlan, Severity,
 };
 
 use crate::{
@@ -23,7 +23,32 @@ pub fn request(draft: &Draft) -> RecoverRequest {
     }
 }
 
+/// The choices that the plan calls for and the form has yet to make.
+fn open_choices(plan: &RecoveryPlan, request: &RecoverRequest) -> Vec<Problem> {
+    let definition = (plan.definition_changed && request.definition.is_none())
+        .then(|| Problem::in_field("definition", "Choose the definition to recover with."));
+    let order = (plan.later_instance.is_some() && !request.out_of_order)
+        .then(|| Problem::in_field("out_of_order", "Tick this to go ahead all the same."));
+    definition.into_iter().chain(order).collect()
+}
+
 pub fn view(instance: &InstanceView, plan: &RecoveryPlan, page: &Link, draft: &Draft) -> AnyView {
+    let open_choices = open_choices(plan, &request(draft));
+    let refusal = plan
+        .refusal
+        .clone()
+        .filter(|_| open_choices.is_empty() && !draft.is_refused());
+    let refusal = refusal.map(|text| view! { <Notice severity=Severity::Warning text /> });
+    // The service's refusal names command-line flags, where this dialog has fields.
+    let mut draft = draft.clone();
+    if draft.is_refused() && !open_choices.is_empty() {
+        // A box that is not ticked is not posted, and its problem would find no field.
+        let ticked = draft.get("out_of_order").to_owned();
+        draft.set("out_of_order", ticked);
+        draft = draft.refused(Error::invalid(open_choices));
+    }
+    let draft = &draft;
+
     let choices = [
         definition(plan, draft),
         order(plan, draft),
@@ -35,23 +60,13 @@ pub fn view(instance: &InstanceView, plan: &RecoveryPlan, page: &Link, draft: &D
             <button class="button" name="button" value="plan" data-press-on-change>"Update the plan"</button>
         }
     });
-    // A choice that is still open explains itself, and a refused form has its own notice.
-    let request = request(draft);
-    let choice_is_open = (plan.definition_changed && request.definition.is_none())
-        || (plan.later_instance.is_some() && !request.out_of_order);
-    let refusal = plan
-        .refusal
-        .clone()
-        .filter(|_| !choice_is_open && !draft.is_refused());
-    let refusal = refusal.map(|text| view! { <Notice severity=Severity::Warning text /> });
-
     let body = view! {
         <ol id="plan" class="entries plan" aria-label="Plan">
             {plan.steps.iter().map(step).collect_view()}
         </ol>
         <p id="repeats" class="notice" data-tone="info">
             "Commands and mail may be repeated: one that was cut short can already have had its \
-             effect. Mappings write each row once."
+             effect."
         </p>
         {choices}
         {refusal}

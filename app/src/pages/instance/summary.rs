@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use model::{
     AttemptState, InstanceState, InstanceView, PlannedAction, PlannedStep, RecoveryPlan, Timestamp,
-    between, counted, utc,
+    between, counted, elapsed, utc,
 };
 
 use super::{attempts::rows_written, log::Log};
@@ -28,7 +28,19 @@ pub fn heading(instance: &InstanceView, plan: Option<&RecoveryPlan>, page: &Link
     let cancel =
         (state.is_live() && !instance.stopping).then(|| button("cancel", "Cancel", "button"));
     let abort = (state.is_live() || state.is_stopped()).then(|| button("abort", "Abort", "button"));
-    let recover = plan.map(|_| button("recover", "Recover", "button primary"));
+    // Without a new definition, only starting from an earlier task could help.
+    let recover = plan.map(|plan| {
+        let promising = instance.recoverable || plan.definition_changed;
+        button(
+            "recover",
+            "Recover",
+            if promising {
+                "button primary"
+            } else {
+                "button"
+            },
+        )
+    });
     let retry = (state == InstanceState::Waiting).then(|| {
         view! { <div id="retry"><PostButton to=to("recover") label="Retry now" /></div> }.into_any()
     });
@@ -102,26 +114,37 @@ fn outlook(
     instance: &InstanceView,
     plan: Option<&RecoveryPlan>,
 ) -> Option<(&'static str, &'static str, String)> {
+    const CHANGED: &str = "The definition has changed since this instance started, so Recover \
+                           asks whether to use the original or the current one.";
+    const ABORTED: &str = "An aborted instance is never recovered. Start a new one.";
+    const LATER: &str = " It asks first, because a later instance has the same parameters.";
     match (&instance.not_recoverable, plan) {
-        (Some(why), Some(_)) => Some(("warning", "Recover needs a choice.", why.clone())),
-        (Some(why), None) => Some(("canceled", "Recovery is not possible.", why.clone())),
-        (None, Some(plan)) => Some(("recover", "Recover will", in_one_line(&plan.steps))),
+        (_, Some(plan)) if plan.definition_changed => {
+            Some(("warning", "Not recoverable as it is.", CHANGED.to_owned()))
+        }
+        (Some(why), _) => Some(("canceled", "Not recoverable.", why.clone())),
+        (None, Some(plan)) => {
+            let caveat = plan.later_instance.map_or("", |_| LATER);
+            Some(("recover", "Recover will", in_one_line(&plan.steps) + caveat))
+        }
         (None, None) if instance.state == InstanceState::Aborted => {
-            let why = "An aborted instance is never recovered. Start a new one.";
-            Some(("canceled", "Recovery is not possible.", why.to_owned()))
+            Some(("canceled", "Not recoverable.", ABORTED.to_owned()))
         }
         (None, None) => instance.waiting_until.map(|due| {
-            let seconds = between(Timestamp::now(), due).as_secs();
+            let wait = match between(Timestamp::now(), due) {
+                wait if wait.as_secs() < 60 => format!("{} s", wait.as_secs()),
+                wait => elapsed(wait),
+            };
             (
                 "waiting",
                 "Next attempt",
-                format!("in {seconds} s, at {}.", utc(due)),
+                format!("in {wait}, at {}.", utc(due)),
             )
         }),
     }
 }
 
-/// `keep fetch, resume load from its checkpoint, then run tell.`
+/// `pass over “fetch”, resume “load” from the last checkpoint, then go on to “tell”.`
 fn in_one_line(steps: &[PlannedStep]) -> String {
     let clause = |action: &PlannedAction| {
         let tasks = steps.iter().filter(|step| step.action == *action);
@@ -135,17 +158,25 @@ fn in_one_line(steps: &[PlannedStep]) -> String {
         })
     };
     let clauses: Vec<_> = PlannedAction::ALL.iter().filter_map(clause).collect();
-    format!("{}.", clauses.join(", then "))
+    listed(&clauses, ", then ") + "."
 }
 
 fn some_of(tasks: &[&str]) -> String {
-    let quoted: Vec<_> = tasks
+    let mut names: Vec<_> = tasks
         .iter()
         .take(NAMED_TASKS)
         .map(|it| format!("“{it}”"))
         .collect();
-    match tasks.len() - quoted.len() {
-        0 => quoted.join(", "),
-        more => format!("{} and {more} more", quoted.join(", ")),
+    if tasks.len() > NAMED_TASKS {
+        names.push(format!("{} more", tasks.len() - NAMED_TASKS));
+    }
+    listed(&names, " and ")
+}
+
+/// Joins with commas, but for the last joint.
+fn listed(parts: &[String], last_joint: &str) -> String {
+    match parts.split_last() {
+        Some((last, first @ [_, ..])) => first.join(", ") + last_joint + last,
+        _ => parts.concat(),
     }
 }

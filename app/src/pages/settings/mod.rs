@@ -55,8 +55,8 @@ pub async fn edit(headers: HeaderMap, Form(mut form): Form<Draft>) -> Result<Res
     let smtp = match (form.get("dialog"), form.get("button")) {
         ("smtp", "test") => Some(smtp_dialog::test(form, &recovery).await),
         ("smtp", _) => match smtp_dialog::save(&form).await {
-            Ok(()) => {
-                recovery.done = Some("The SMTP server settings are saved.".to_owned());
+            Ok(done) => {
+                recovery.done = Some(done.to_owned());
                 None
             }
             Err(error) => Some(form.refused(error)),

@@ -14,7 +14,7 @@ pub fn content(settings: &RecoverySettings, server: &SmtpSettings, saved: bool) 
             <div>
                 <h1>"Recovery"</h1>
                 <p class="muted">
-                    "For workflows with " <code>"recovery: automatic"</code>
+                    "The attempts are for workflows with " <code>"recovery: automatic"</code>
                     ". Edits apply at once, to waiting and running work too."
                 </p>
             </div>

@@ -48,9 +48,18 @@ fn parse(draft: &Draft) -> Result<SmtpEdit> {
     })
 }
 
-pub async fn save(draft: &Draft) -> Result<()> {
-    let edit = parse(draft)?;
-    service().set_smtp_settings(&caller(), edit).await.map(drop)
+/// Returns what to tell the user.
+pub async fn save(draft: &Draft) -> Result<&'static str> {
+    let (service, caller, edit) = (service(), caller(), parse(draft)?);
+    let meant_to_stay =
+        edit.password.is_none() && service.smtp_settings(&caller).await?.password_set;
+    let saved = service.set_smtp_settings(&caller, edit).await?;
+    Ok(if meant_to_stay && !saved.password_set {
+        "The SMTP server settings are saved, with no password: the stored one belonged to another \
+         host or port."
+    } else {
+        "The SMTP server settings are saved."
+    })
 }
 
 pub async fn test(mut draft: Draft, recovery: &Draft) -> Draft {
