@@ -277,7 +277,7 @@ impl Source for CsvFile {
     }
 
     fn take_notes(&mut self) -> Vec<String> {
-        let mut notes = Vec::from_iter(self.header.note.take());
+        let mut notes = std::mem::take(&mut self.header.notes);
         if self.empty_rows > 0 && self.is_at_end(Boundary::default()) {
             let count = std::mem::take(&mut self.empty_rows);
             notes.push(format!("Passed over {}.", counted(count, "empty row")));

@@ -13,13 +13,13 @@ pub struct Header {
     /// One for each cell of a record. It is empty where a spreadsheet padded its rows.
     pub names: Vec<String>,
     pub line: u64,
-    pub note: Option<String>,
+    pub notes: Vec<String>,
 }
 
 impl Header {
     /// Sets the cursor's delimiter, and leaves it at the first row.
     pub fn read(cursor: &mut Cursor, options: &FileOptions) -> Result<Self> {
-        let note = find(cursor, options)?;
+        let mut notes = Vec::from_iter(find(cursor, options)?);
         let mut cells = Vec::new();
         let (boundary, line) = loop {
             cells.clear();
@@ -37,6 +37,15 @@ impl Header {
             }
         };
         let text = cursor.pass(boundary);
+        if cells.len() > 1
+            && cells[1..]
+                .iter()
+                .all(|cell| cell.of(text).starts_with(b" "))
+        {
+            let note = "The header has a space after each delimiter. In the rows, such a space is \
+                        part of a text value, and so are quotes that follow it.";
+            notes.push(note.into());
+        }
         let names = cells.iter_mut().map(|cell| {
             if cell.quoting == Quoting::Escaped {
                 unescape(text, cell);
@@ -46,7 +55,7 @@ impl Header {
         let header = Self {
             names: names.collect(),
             line,
-            note,
+            notes,
         };
         match header.problem() {
             Some(problem) => Err(cursor.bad(line, &problem)),

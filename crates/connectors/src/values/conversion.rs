@@ -14,7 +14,7 @@ use crate::sink::Column;
 use crate::source::Source;
 
 /// The limits of a decimal column that states none.
-const MAX_WHOLE_DIGITS: i32 = 131_072;
+const MAX_WHOLE_DIGITS: i32 = 100_000;
 const MAX_PLACES: i32 = 16_383;
 
 /// [`encode`] for one format.
@@ -205,12 +205,11 @@ impl Field {
             ColumnType::Decimal(limits) => {
                 let (precision, scale) =
                     limits.unwrap_or((MAX_WHOLE_DIGITS + MAX_PLACES, MAX_PLACES));
-                match number.powers() {
-                    Some((first, _)) if first >= precision - scale => Err(Misfit::OutOfRange),
-                    Some((_, last)) if last < -scale => Err(Misfit::WouldRound),
-                    _ if number.places() > MAX_PLACES => Err(Misfit::OutOfRange),
-                    _ => put::<F>(out, Value::Decimal(&number)),
+                number.check_fits(precision, scale)?;
+                if number.places() > MAX_PLACES {
+                    return Err(Misfit::OutOfRange);
                 }
+                put::<F>(out, Value::Decimal(&number))
             }
             _ => put::<F>(out, integer_or_float(&number)?),
         }
@@ -238,7 +237,7 @@ impl Field {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn moment(&self, text: &[u8]) -> Result<Moment, Misfit> {
         let text = text.trim_ascii();
         if let Some(format) = &self.date_format {

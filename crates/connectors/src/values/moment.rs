@@ -39,7 +39,7 @@ pub struct Moment {
 
 impl Moment {
     /// `2026-01-15`, perhaps with a time and an offset.
-    #[inline]
+    #[inline(always)]
     pub fn iso(text: &[u8]) -> Option<Self> {
         let (date @ [_, _, _, _, b'-', _, _, b'-', _, _], rest) = text.split_first_chunk::<10>()?
         else {
@@ -117,7 +117,7 @@ impl Moment {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn on(date: Date, rest: &[u8]) -> Option<Self> {
         let (time, offset_seconds) = match rest {
             [] => {

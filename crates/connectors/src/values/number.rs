@@ -6,8 +6,7 @@ use std::str::FromStr;
 use super::misfit::Misfit;
 
 const MAX_EXPONENT_DIGITS: usize = 6;
-/// Longer text is no number that any column holds, and its powers need not fit an `i32`.
-const MAX_NUMBER_BYTES: usize = 200_000;
+const MAX_NUMBER_BYTES: usize = 10_000;
 
 /// A number in plain spelling: `-12.50`, `.5`, `1e-3`.
 pub struct Number<'a> {
@@ -90,7 +89,7 @@ impl<'a> Number<'a> {
     }
 
     #[inline]
-    pub fn digit(&self, power: i32) -> u8 {
+    fn digit(&self, power: i32) -> u8 {
         // A power above the first digit wraps to an index past the last.
         let index = (self.top() - power) as usize;
         let digit = self
@@ -100,9 +99,27 @@ impl<'a> Number<'a> {
         digit.map_or(0, |digit| digit - b'0')
     }
 
+    /// Every digit as written, from the power [`Self::top`] down.
     #[inline]
-    fn top(&self) -> i32 {
+    pub fn digits(&self) -> [&[u8]; 2] {
+        [self.whole, self.fraction]
+    }
+
+    #[inline]
+    pub fn top(&self) -> i32 {
         self.whole.len() as i32 + self.exponent - 1
+    }
+
+    #[inline]
+    pub fn check_fits(&self, precision: i32, scale: i32) -> Result<(), Misfit> {
+        if self.places() <= scale && self.top() < precision - scale {
+            return Ok(());
+        }
+        match self.powers() {
+            Some((first, _)) if first >= precision - scale => Err(Misfit::OutOfRange),
+            Some((_, last)) if last < -scale => Err(Misfit::WouldRound),
+            _ => Ok(()),
+        }
     }
 
     pub fn integer(&self) -> Result<i64, Misfit> {

@@ -83,12 +83,16 @@ fn float(out: &mut Vec<u8>, value: f64, bytes: u8) {
     }
 }
 
-/// Digits in base 10,000, after their count, the first one's power, the sign and the scale.
+/// Digits in base 10,000, after their count, the first one's power, the sign and the scale. The
+/// server strips zeros from both ends.
 #[inline]
 fn numeric(out: &mut Vec<u8>, number: &Number) {
-    let (first, last) = number
-        .powers()
-        .map_or((-1, 0), |(first, last)| (first >> 2, last >> 2));
+    let [whole, fraction] = number.digits();
+    let mut power = number.top();
+    let (first, last) = (
+        power >> 2,
+        (power + 1 - (whole.len() + fraction.len()) as i32) >> 2,
+    );
     let sign = if number.is_negative {
         NUMERIC_NEGATIVE
     } else {
@@ -103,10 +107,18 @@ fn numeric(out: &mut Vec<u8>, number: &Number) {
             number.places() as u16,
         ],
     );
-    for group in (last..first + 1).rev() {
-        let digit = |place| u16::from(number.digit(4 * group + place));
-        let value = 1000 * digit(3) + 100 * digit(2) + 10 * digit(1) + digit(0);
-        out.extend_from_slice(&value.to_be_bytes());
+    let mut group = 0;
+    for part in [whole, fraction] {
+        for digit in part {
+            group += u16::from(digit - b'0') * [1, 10, 100, 1000][(power & 3) as usize];
+            if power & 3 == 0 {
+                out.extend_from_slice(&std::mem::take(&mut group).to_be_bytes());
+            }
+            power -= 1;
+        }
+    }
+    if power & 3 != 3 {
+        out.extend_from_slice(&group.to_be_bytes());
     }
 }
 

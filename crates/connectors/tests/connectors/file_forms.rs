@@ -1,0 +1,219 @@
+//! Files as people save them give the rows of a clean file, or an error that names the cause.
+
+use model::FileOptions;
+
+use crate::rig::{Outcome, Rig, options};
+
+const CLEAN: &str = "id,name,amount,day\n1,Zoë,1234.5,2026-01-02\n2,Al,0.125,2026-03-25\n";
+const ROWS: [&str; 2] = ["1|Zoë|1234.5|2026-01-02", "2|Al|0.125|2026-03-25"];
+
+async fn load(content: impl AsRef<[u8]>, options: FileOptions) -> (Rig, Outcome) {
+    let rig = Rig::sqlite();
+    rig.execute("CREATE TABLE t (id INTEGER, name TEXT, amount REAL, day DATE)")
+        .await;
+    let outcome = rig.load(content, options).await;
+    (rig, outcome)
+}
+
+async fn assert_clean(content: impl AsRef<[u8]>, options: FileOptions) {
+    let text = String::from_utf8_lossy(content.as_ref()).into_owned();
+    let (rig, outcome) = load(content, options).await;
+    assert!(outcome.ended.is_ok(), "{text:?}: {:?}", outcome.ended);
+    let rows = rig
+        .select("id || '|' || name || '|' || amount || '|' || day", "t")
+        .await;
+    assert_eq!(rows, ROWS, "{text:?}");
+}
+
+fn with_dates(first: &str, second: &str) -> String {
+    CLEAN
+        .replace("2026-01-02", first)
+        .replace("2026-03-25", second)
+}
+
+#[tokio::test]
+async fn common_forms_give_the_same_rows() {
+    let semicolons = CLEAN.replace(',', ";");
+    for form in [
+        CLEAN.into(),
+        CLEAN.trim_end().into(),
+        format!("\u{feff}{CLEAN}"),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace(',', "\t"),
+        CLEAN.replace(',', "|"),
+        CLEAN.replace('\n', ",,\n"),
+        format!("\n\n{}  \n", CLEAN.replace('\n', "\n\n,,,\n")),
+        format!("Orders\n{CLEAN}"),
+        format!("Orders,,,\n,,,\n{CLEAN}"),
+        format!("Orders, by day\nMade on 2026-04-01\n\n{semicolons}"),
+        format!("sep=;\r\n{semicolons}"),
+        semicolons.replace('.', ","),
+        semicolons.replace('.', ",").replace("1234", "1.234"),
+        semicolons.replace("1234", "1\u{202f}234"),
+        CLEAN.replace("1234.5", "\"1,234.50\""),
+        with_dates("02/01/2026", "25/03/2026"),
+        with_dates("1/2/2026", "3/25/2026"),
+        with_dates("02.01.2026", "25.03.2026"),
+        with_dates("2026/01/02", "2026/3/25"),
+        with_dates("2 January 2026", "25-Mar-2026"),
+        with_dates("\"Jan 2, 2026\"", "\"March 25, 2026\""),
+    ] {
+        assert_clean(form, FileOptions::default()).await;
+    }
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        let utf16: Vec<_> = format!("\u{feff}{CLEAN}")
+            .encode_utf16()
+            .flat_map(bytes)
+            .collect();
+        assert_clean(utf16, FileOptions::default()).await;
+    }
+}
+
+#[tokio::test]
+async fn an_unclear_form_names_the_key_that_settles_it() {
+    let latin: Vec<u8> = CLEAN.chars().map(|it| it as u8).collect();
+    let utf16: Vec<u8> = CLEAN
+        .replace('ë', "e")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
+    load(utf16, FileOptions::default())
+        .await
+        .1
+        .assert_refused(&["encoding: utf-16le"]);
+    for (form, parts, settled) in [
+        (
+            latin,
+            ["line 2", "encoding"],
+            options(|it| it.encoding = Some("windows-1252".into())),
+        ),
+        (
+            with_dates("02/01/26", "25/03/26").into(),
+            ["line 2, column day", "date_format"],
+            options(|it| it.date_format = Some("%d/%m/%y".into())),
+        ),
+        (
+            format!("Made by,Al\n{CLEAN}").into(),
+            ["Made by", "header_row"],
+            options(|it| it.header_row = Some(2)),
+        ),
+        (
+            CLEAN.replace(',', "~").into(),
+            ["has no column", "delimiter"],
+            options(|it| it.delimiter = Some(b'~')),
+        ),
+    ] {
+        load(&form, FileOptions::default())
+            .await
+            .1
+            .assert_refused(&parts);
+        assert_clean(form, settled).await;
+    }
+}
+
+#[tokio::test]
+async fn what_could_be_read_two_ways_is_never_guessed() {
+    for (form, parts) in [
+        (
+            with_dates("02/01/2026", "03/04/2026"),
+            ["\"02/01/2026\" is ambiguous", "date_format"],
+        ),
+        (
+            with_dates("13/01/2026", "03/25/2026"),
+            ["is ambiguous", "date_format"],
+        ),
+        (
+            with_dates("2 Jan 26", "25 Mar 26"),
+            ["not a valid date", "date_format"],
+        ),
+        (
+            "id;amount\n1;1,234\n".into(),
+            ["line 2, column amount", "is ambiguous"],
+        ),
+        (
+            "id;name, full\n1;Doe, J\n".into(),
+            ["line 1", "Set delimiter"],
+        ),
+        ("name\nDoe, J\nRoe, R\n".into(), ["line 1", "header_row: 2"]),
+    ] {
+        load(form, FileOptions::default())
+            .await
+            .1
+            .assert_refused(&parts);
+    }
+}
+
+#[tokio::test]
+async fn other_numbers_of_the_file_settle_a_separator() {
+    for (later, first) in [("0,5", "1.234"), ("0.5", "1234.0")] {
+        let (rig, outcome) = load(
+            format!("id;amount\n1;1,234\n2;{later}\n"),
+            FileOptions::default(),
+        )
+        .await;
+        outcome.assert_done();
+        assert_eq!(rig.select("amount", "t").await, [first, "0.5"]);
+    }
+    let (rig, _) = load("id;amount\n1.234;0,5\n", FileOptions::default()).await;
+    assert_eq!(rig.select("id", "t").await, ["1234"]);
+}
+
+#[tokio::test]
+async fn a_damaged_file_is_refused_at_its_line_and_nothing_is_written() {
+    for (form, parts) in [
+        ("id,name\n1,a\n2,\"open\n3,c\n", ["line 3", "never closed"]),
+        ("id,name\n1,\"a\"b\n", ["line 2", "after its closing quote"]),
+        ("id,name\n1,\"a\nb\"\n2\n", ["line 4", "1 field,"]),
+        ("id,name\n1,a,b\n2,c,d\n", ["line 2", "3 fields"]),
+        (
+            "id,name\n1,a\n\u{feff}id,name\n2,b\n",
+            ["line 3", "header is repeated"],
+        ),
+        ("id,name,id\n1,a,2\n", ["line 1", "\"id\" twice"]),
+        ("id,name,\n1,a,lost\n", ["line 2", "has no name"]),
+        ("", ["in.csv", "is empty"]),
+        ("PK\x03\x04...", ["xlsx", "Convert it"]),
+        ("PAR1\x15\0", ["Parquet", "Convert it"]),
+        ("[\n {\"id\": 1}]", ["JSON", "Convert it"]),
+        ("{\"id\": 1}\n", ["JSON", "Convert it"]),
+    ] {
+        let (rig, outcome) = load(form, FileOptions::default()).await;
+        outcome.assert_refused(&parts);
+        rig.assert_holds_once(0).await;
+    }
+    load(b"\x1F\x8B\x08\0", FileOptions::default())
+        .await
+        .1
+        .assert_refused(&["gzip"]);
+}
+
+#[tokio::test]
+async fn a_record_past_a_limit_is_refused_and_a_long_one_within_it_loads() {
+    let with_name = |bytes: usize| format!("id,name\n1,\"{}\"\n", "x".repeat(bytes));
+    load(with_name(65 << 20), FileOptions::default())
+        .await
+        .1
+        .assert_refused(&["line 2", "64 MiB"]);
+    let wide = format!("id,name\n1{}\n", ",".repeat(20_000));
+    load(wide, FileOptions::default())
+        .await
+        .1
+        .assert_refused(&["line 2", "10,000 fields"]);
+    let (rig, outcome) = load(with_name(13 << 20), FileOptions::default()).await;
+    outcome.assert_done();
+    assert_eq!(
+        rig.select("length(name)", "t").await,
+        [(13 << 20).to_string()]
+    );
+}
+
+#[tokio::test]
+async fn a_header_alone_loads_no_rows_and_what_is_passed_over_is_noted() {
+    let (_, outcome) = load("Orders\n\nid,name\n,\n\n", FileOptions::default()).await;
+    assert_eq!(outcome.commits(), [0]);
+    assert!(outcome.has_note("header is on line 3") && outcome.has_note("2 empty rows"));
+    let (rig, outcome) = load("id, name\n1, Al\n", FileOptions::default()).await;
+    assert!(outcome.has_note("a space after each delimiter"));
+    assert_eq!(rig.select("name", "t").await, [" Al"]);
+}

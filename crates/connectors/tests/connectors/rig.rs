@@ -1,0 +1,292 @@
+//! A file, a target of either kind, and ways to load one into the other.
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use connectors::{AttemptRows, CheckpointKey, Ended, Load, Report, Stop, Target};
+use model::{Failure, FailureClass, FileOptions};
+use tempfile::TempDir;
+use testkit::Database;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
+
+/// Makes a test of each named `async fn(Rig)` for each kind of target.
+macro_rules! on_both_sinks {
+    ($($test:ident),* $(,)?) => {
+        mod on_sqlite {
+            $(#[tokio::test] async fn $test() { super::$test(crate::rig::Rig::sqlite()).await })*
+        }
+        mod on_postgres {
+            $(#[tokio::test] async fn $test() { super::$test(crate::rig::Rig::postgres().await).await })*
+        }
+    };
+}
+pub(crate) use on_both_sinks;
+
+pub struct Rig {
+    folder: TempDir,
+    postgres: Option<Database>,
+}
+
+impl Rig {
+    pub fn sqlite() -> Self {
+        Self {
+            folder: TempDir::new().unwrap(),
+            postgres: None,
+        }
+    }
+
+    pub async fn postgres() -> Self {
+        Self::on(Database::create().await)
+    }
+
+    pub fn on(database: Database) -> Self {
+        Self {
+            postgres: Some(database),
+            ..Self::sqlite()
+        }
+    }
+
+    pub fn database(&self) -> &Database {
+        self.postgres.as_ref().unwrap()
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path("in.csv"), content).unwrap();
+    }
+
+    /// An attempt to load `in.csv` into the table `t`.
+    pub fn attempt(&self, attempt: u32) -> Load {
+        Load {
+            file: self.path("in.csv"),
+            options: FileOptions::default(),
+            target: Target {
+                url: self
+                    .postgres
+                    .as_ref()
+                    .map_or("sqlite:out.db".into(), Database::url),
+                password: None,
+                table: "t".into(),
+                dir: self.folder.path().into(),
+            },
+            commit_rows: None,
+            checkpoint: CheckpointKey {
+                domain: "default".into(),
+                workflow: "orders".into(),
+                task: "load".into(),
+                scope: "first".into(),
+            },
+            epoch: 1,
+            attempt,
+        }
+    }
+
+    pub fn by_hundreds(&self, attempt: u32) -> Load {
+        Load {
+            commit_rows: Some(100),
+            ..self.attempt(attempt)
+        }
+    }
+
+    /// Loads `content` under a checkpoint of its own.
+    pub async fn load(&self, content: impl AsRef<[u8]>, options: FileOptions) -> Outcome {
+        self.write(content);
+        let mut load = Load {
+            options,
+            ..self.attempt(1)
+        };
+        load.checkpoint.scope = fastrand::u128(..).to_string();
+        run(load).await
+    }
+
+    pub fn connect_sqlite(&self) -> rusqlite::Connection {
+        let connection = rusqlite::Connection::open(self.path("out.db")).unwrap();
+        connection
+            .busy_timeout(std::time::Duration::from_secs(60))
+            .unwrap();
+        connection
+    }
+
+    pub async fn execute(&self, sql: &str) {
+        match &self.postgres {
+            Some(database) => database.execute(sql).await,
+            None => self.connect_sqlite().execute_batch(sql).unwrap(),
+        }
+    }
+
+    /// `expression` as text for each row of `rest`, with `NULL` for NULL.
+    pub async fn select(&self, expression: &str, rest: &str) -> Vec<String> {
+        let sql = format!("SELECT coalesce(CAST({expression} AS TEXT), 'NULL') FROM {rest}");
+        if let Some(database) = &self.postgres {
+            return database.column(&sql).await;
+        }
+        let connection = self.connect_sqlite();
+        let mut statement = connection.prepare(&sql).unwrap();
+        let values = statement.query_map([], |row| row.get(0)).unwrap();
+        values.map(Result::unwrap).collect()
+    }
+
+    pub async fn table_count(&self) -> usize {
+        let tables = match self.postgres {
+            Some(_) => "pg_tables WHERE schemaname = 'public'",
+            None => "sqlite_schema WHERE type = 'table'",
+        };
+        self.select("1", tables).await.len()
+    }
+
+    /// Creates `t`, with no key, and writes a file of [`numbered`] rows for it.
+    pub async fn prepare(&self, rows: u64) {
+        self.execute("CREATE TABLE t (id bigint, note text)").await;
+        self.write(numbered(rows));
+    }
+
+    pub async fn assert_holds_once(&self, rows: u64) {
+        let summary = "count(*) || ' ' || count(DISTINCT id) || ' ' || coalesce(max(id), 0)";
+        assert_eq!(
+            self.select(summary, "t").await,
+            [format!("{rows} {rows} {rows}")]
+        );
+    }
+}
+
+/// The row with the id N is on line N + 1.
+pub fn numbered(rows: u64) -> String {
+    (1..=rows).fold("id,note\n".into(), |text, id| {
+        text + &format!("{id},note {id}\n")
+    })
+}
+
+/// Enough bytes for several tuned commits, and for a second writer.
+pub fn bulky(rows: u64) -> String {
+    numbered(rows).replace("note ", &"x".repeat(1000))
+}
+
+pub fn options(set: impl FnOnce(&mut FileOptions)) -> FileOptions {
+    let mut options = FileOptions::default();
+    set(&mut options);
+    options
+}
+
+pub struct Outcome {
+    pub ended: Result<Ended, Failure>,
+    pub reports: Vec<Report>,
+}
+
+impl Outcome {
+    #[track_caller]
+    pub fn assert_done(&self) {
+        assert_eq!(self.ended, Ok(Ended::Done));
+    }
+
+    #[track_caller]
+    pub fn assert_fails(&self, class: FailureClass, parts: &[&str]) {
+        let failure = self
+            .ended
+            .as_ref()
+            .expect_err(&format!("a failure with {parts:?}"));
+        assert_eq!(failure.class, class, "{failure}");
+        for part in parts {
+            assert!(failure.message.contains(part), "no {part:?} in: {failure}");
+        }
+    }
+
+    #[track_caller]
+    pub fn assert_refused(&self, parts: &[&str]) {
+        self.assert_fails(FailureClass::Other, parts);
+    }
+
+    /// The attempt's total after each commit.
+    pub fn commits(&self) -> Vec<u64> {
+        let totals = self.reports.iter().filter_map(|report| match report {
+            Report::Committed { rows, .. } => Some(rows.written),
+            _ => None,
+        });
+        totals.collect()
+    }
+
+    pub fn earlier(&self) -> Vec<(u32, u64)> {
+        match self.reports.first() {
+            Some(Report::Claimed { earlier, .. }) => written(earlier),
+            other => panic!("the first report is {other:?}"),
+        }
+    }
+
+    pub fn has_note(&self, part: &str) -> bool {
+        self.reports
+            .iter()
+            .any(|it| matches!(it, Report::Note(note) if note.contains(part)))
+    }
+}
+
+fn written(attempts: &[AttemptRows]) -> Vec<(u32, u64)> {
+    assert!(attempts.iter().all(|it| it.rows.read == it.rows.written));
+    attempts
+        .iter()
+        .map(|it| (it.attempt, it.rows.written))
+        .collect()
+}
+
+pub async fn fence(load: &Load) -> Vec<(u32, u64)> {
+    let fenced = connectors::fence(&load.target, &load.checkpoint, load.epoch, load.attempt);
+    written(&fenced.await.unwrap())
+}
+
+pub type Running = (watch::Sender<Stop>, JoinHandle<Outcome>);
+
+/// `at_commit` runs inside each commit's report, so the load cannot commit again until it returns.
+/// It is given the number of commits so far, and 0 for the claim.
+pub fn start(
+    load: Load,
+    at_commit: impl Fn(usize, &watch::Sender<Stop>) + Send + Sync + 'static,
+) -> Running {
+    let (stop, stopped) = watch::channel(Stop::No);
+    let reports = Arc::new(Mutex::new(Vec::new()));
+    let (seen, own_stop) = (reports.clone(), stop.clone());
+    let report = move |report: Report| {
+        let mut seen = seen.lock().unwrap();
+        let is_note = matches!(report, Report::Note(_));
+        seen.push(report);
+        if !is_note {
+            let commits = seen
+                .iter()
+                .filter(|it| matches!(it, Report::Committed { .. }));
+            at_commit(commits.count(), &own_stop);
+        }
+    };
+    let running = tokio::spawn(async move {
+        let ended = connectors::load(load, stopped, report).await;
+        let reports = reports.lock().unwrap().clone();
+        Outcome { ended, reports }
+    });
+    (stop, running)
+}
+
+pub async fn run(load: Load) -> Outcome {
+    run_with(load, |_, _| {}).await
+}
+
+pub async fn run_with(
+    load: Load,
+    at_commit: impl Fn(usize, &watch::Sender<Stop>) + Send + Sync + 'static,
+) -> Outcome {
+    start(load, at_commit).1.await.unwrap()
+}
+
+pub async fn stop_after(commits: usize, load: Load) -> Outcome {
+    let stop_there = move |so_far, stop: &watch::Sender<Stop>| {
+        if so_far == commits {
+            stop.send_replace(Stop::AtNextCommit);
+        }
+    };
+    run_with(load, stop_there).await
+}
+
+/// Runs `work` to its end from inside a report, while the load that reports stands frozen.
+pub fn meanwhile<T: Send>(work: impl Future<Output = T> + Send) -> T {
+    let run = || tokio::runtime::Runtime::new().unwrap().block_on(work);
+    std::thread::scope(|scope| scope.spawn(run).join().unwrap())
+}
