@@ -13,7 +13,7 @@ use crate::source::{Opener, Position, Source};
 use crate::values::{Conversion, Encode, Survey, Unconverted};
 
 /// How far reading may run ahead of writing.
-const QUEUE_BYTES: usize = 12 << 20;
+const QUEUE_BYTES: usize = 6 << 20;
 /// What a packet counts for at least, as each may bring a channel with it.
 const MIN_PACKET_BYTES: usize = 8 << 10;
 

@@ -1,6 +1,7 @@
 //! Text into typed values: each arrives as it left, or not at all.
 
 mod conversion;
+mod field;
 mod misfit;
 mod moment;
 mod number;

@@ -60,6 +60,12 @@ impl Moment {
             return Self::iso(instant.to_string().as_bytes()).filter(|_| length == text.len());
         }
         let date = parsed.to_date().ok().filter(|date| date.year() > 0)?;
+        // The parser would take `15 Jan 26` to be in the year 26, and a leap second to be second 59.
+        let has = |part: &[u8]| memchr::memmem::find(text, part).is_some();
+        let is_year_short = date.year() < 1000 && !has(format!("{:04}", date.year()).as_bytes());
+        if is_year_short || (parsed.second() == Some(59) && has(b":60")) {
+            return None;
+        }
         if parsed.hour().is_none() {
             return Self::on(date, &text[length..]);
         }
@@ -79,15 +85,13 @@ impl Moment {
 
     /// Other spellings with no doubt in them, such as `15 Jan 2026`.
     pub fn spelled(text: &[u8]) -> Option<Self> {
-        // A pattern's year takes fewer than four digits too, but `15 Jan 26` is not in the year 26.
-        let has_full_year = |it: &Self| it.date.year() >= 1000;
         let is_compact_and_short = matches!(digits(text).0.len(), 5..8);
         if text.len() > MAX_SPELLED_BYTES || is_compact_and_short {
             return None;
         }
         CLEAR_FORMATS
             .iter()
-            .find_map(|format| Self::formatted(text, format).filter(has_full_year))
+            .find_map(|format| Self::formatted(text, format))
     }
 
     /// `01/02/2026` with the day first, and with the month first.

@@ -6,7 +6,10 @@ use std::str::FromStr;
 use super::misfit::Misfit;
 
 const MAX_EXPONENT_DIGITS: usize = 6;
-const MAX_NUMBER_BYTES: usize = 10_000;
+/// The limits of a decimal column that states none.
+const MAX_WHOLE_DIGITS: i32 = 100_000;
+const MAX_PLACES: i32 = 16_383;
+const MAX_DECIMAL_BYTES: usize = 10_000;
 
 /// A number in plain spelling: `-12.50`, `.5`, `1e-3`.
 pub struct Number<'a> {
@@ -39,7 +42,7 @@ impl<'a> Number<'a> {
             fraction,
             exponent,
         };
-        (has_digits && text.len() <= MAX_NUMBER_BYTES).then_some(number)
+        has_digits.then_some(number)
     }
 
     #[inline]
@@ -111,7 +114,11 @@ impl<'a> Number<'a> {
     }
 
     #[inline]
-    pub fn check_fits(&self, precision: i32, scale: i32) -> Result<(), Misfit> {
+    pub fn check_fits(&self, limits: Option<(i32, i32)>) -> Result<(), Misfit> {
+        let (precision, scale) = limits.unwrap_or((MAX_WHOLE_DIGITS + MAX_PLACES, MAX_PLACES));
+        if self.text.len() > MAX_DECIMAL_BYTES || self.places() > MAX_PLACES {
+            return Err(Misfit::OutOfRange);
+        }
         if self.places() <= scale && self.top() < precision - scale {
             return Ok(());
         }

@@ -145,6 +145,18 @@ async fn what_could_be_read_two_ways_is_never_guessed() {
 }
 
 #[tokio::test]
+async fn a_date_format_never_bends_a_value_to_fit() {
+    for (format, value) in [
+        ("%d/%m/%Y", "02/01/26"),
+        ("%d/%m/%Y %T", "31/12/2016 23:59:60"),
+    ] {
+        let given = options(|it| it.date_format = Some(format.into()));
+        let (_, outcome) = load(format!("id,day\n1,{value}\n"), given).await;
+        outcome.assert_refused(&["line 2, column day", "not a valid date"]);
+    }
+}
+
+#[tokio::test]
 async fn other_numbers_of_the_file_settle_a_separator() {
     for (later, first) in [("0,5", "1.234"), ("0.5", "1234.0")] {
         let (rig, outcome) = load(

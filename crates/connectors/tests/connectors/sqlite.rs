@@ -60,6 +60,7 @@ async fn values_that_affinity_would_change_are_refused() {
         ("NUMERIC", "0.12345678901234567890", "rounded"),
         ("STRING", "007", "turned into a number"),
         ("UUID", "1e5", "turned into a number"),
+        ("STRING", &"7".repeat(20_000), "turned into a number"),
         ("DATE", "2023-02-29", "not a valid date"),
     ] {
         load_value(declared, value)

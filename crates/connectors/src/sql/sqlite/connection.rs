@@ -21,7 +21,7 @@ const PAUSE: Duration = Duration::from_millis(4);
 /// EXTRA is FULL, and also syncs the folder when a rollback journal's removal is the commit.
 const SETTINGS: &str =
     "PRAGMA synchronous = EXTRA; PRAGMA fullfsync = ON; PRAGMA foreign_keys = ON;
-                        PRAGMA cache_size = -32768";
+                        PRAGMA cache_size = -20480";
 
 pub struct SqliteSession {
     shared: Arc<Shared>,

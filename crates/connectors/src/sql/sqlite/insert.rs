@@ -20,7 +20,7 @@ use crate::values::{Format, Value};
 
 const VALUES_PER_STATEMENT: usize = 256;
 /// Packets that are waiting go to the connection's thread together, up to this size.
-const HANDOVER_BYTES: usize = 4 << 20;
+const HANDOVER_BYTES: usize = 2 << 20;
 
 const NULL: u8 = 0;
 const INTEGER: u8 = 1;

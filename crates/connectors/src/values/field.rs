@@ -1,0 +1,249 @@
+//! Checks one cell against its column, and hands it to a sink's format.
+
+use super::misfit::Misfit;
+use super::moment::Moment;
+use super::number::{Number, digits, short_integer};
+use super::spelling::{Evidence, number_readings};
+use super::{ColumnType, Format, NonFinite, Value};
+
+/// How one field is read. The evidence is `None` until the source has been surveyed.
+pub struct Field {
+    pub kind: ColumnType,
+    pub replaces_null: bool,
+    pub may_use_decimal_commas: bool,
+    pub date_format: Option<String>,
+    pub decimal_mark: Option<Evidence>,
+    pub date_order: Option<Evidence>,
+}
+
+#[inline(always)]
+pub fn put<F: Format>(out: &mut Vec<u8>, value: Value) -> Result<(), Misfit> {
+    F::value(out, value);
+    Ok(())
+}
+
+impl Field {
+    #[inline(always)]
+    pub fn convert<F: Format>(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
+        match self.kind {
+            ColumnType::Text { max_chars } => {
+                let is_char_start = |byte: &&u8| **byte & 0xC0 != 0x80;
+                let is_over =
+                    |max| text.len() > max && text.iter().filter(is_char_start).count() > max;
+                if max_chars.is_some_and(is_over) {
+                    return Err(Misfit::TooLong);
+                }
+                put::<F>(out, Value::Text(text))
+            }
+            ColumnType::Integer { bytes } => match short_integer(text) {
+                Some(value) => put::<F>(out, integer(value, bytes)?),
+                None => self.number::<F>(text, out),
+            },
+            ColumnType::Float { .. } | ColumnType::Decimal(_) | ColumnType::IntegerOrFloat => {
+                self.number::<F>(text, out)
+            }
+            ColumnType::Boolean => put::<F>(out, Value::Boolean(boolean(text)?)),
+            ColumnType::Timestamp {
+                precision,
+                is_zoned,
+            } => match self.moment(text) {
+                Ok(moment) => put::<F>(out, Value::Timestamp(moment.fitting(precision, is_zoned)?)),
+                Err(misfit) => self.non_finite::<F>(text, out, misfit),
+            },
+            ColumnType::Date => match self.moment(text) {
+                Ok(Moment {
+                    time: Some(1..), ..
+                }) => Err(Misfit::HasTimeOfDay),
+                Ok(moment) => put::<F>(out, Value::Date(moment.fitting(0, false)?)),
+                Err(misfit) => self.non_finite::<F>(text, out, misfit),
+            },
+            ColumnType::Time { precision } => {
+                let time = Moment::time_of_day(text.trim_ascii()).ok_or(Misfit::NotATime)?;
+                put::<F>(out, Value::Time(time.fitting(precision, false)?))
+            }
+            ColumnType::Foreign {
+                max_bytes: Some(max),
+                ..
+            } if text.len() > max => Err(Misfit::TooLong),
+            ColumnType::Foreign {
+                max_places: Some(max),
+                ..
+            } if most_places(text) > max => Err(Misfit::WouldRound),
+            ColumnType::Foreign { .. } => put::<F>(out, Value::Text(text)),
+            ColumnType::TextOrNumber => put::<F>(out, text_or_number(text)?),
+            ColumnType::DateText => self.date_text::<F>(text, out),
+        }
+    }
+
+    #[inline]
+    fn number<F: Format>(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
+        let plain;
+        let number = match Number::parse(text) {
+            Some(number) if !(self.may_use_decimal_commas && number.could_be_grouped()) => number,
+            _ => {
+                plain = match self.respell(text) {
+                    Ok(plain) => plain,
+                    Err(misfit) => return self.non_finite::<F>(text, out, misfit),
+                };
+                Number::parse(plain.as_bytes()).ok_or(Misfit::NotANumber)?
+            }
+        };
+        if number.has_leading_zeros() {
+            return Err(Misfit::LeadingZeros);
+        }
+        match self.kind {
+            ColumnType::Integer { bytes } => put::<F>(out, integer(number.integer()?, bytes)?),
+            ColumnType::Float { bytes } => put::<F>(
+                out,
+                Value::Float {
+                    value: number.float(bytes)?,
+                    bytes,
+                },
+            ),
+            ColumnType::Decimal(limits) => {
+                number.check_fits(limits)?;
+                put::<F>(out, Value::Decimal(&number))
+            }
+            _ => put::<F>(out, integer_or_float(&number)?),
+        }
+    }
+
+    fn respell(&self, text: &[u8]) -> Result<String, Misfit> {
+        let readings = number_readings(text);
+        match (readings.first, readings.second) {
+            (None, None) => Err(Misfit::NotANumber),
+            (Some(only), None) | (None, Some(only)) => Ok(only),
+            (Some(point), Some(comma)) if point == comma => Ok(point),
+            (Some(point), Some(comma)) => match self.decimal_mark.ok_or(Misfit::NeedsSurvey)? {
+                Evidence {
+                    first: true,
+                    second: false,
+                } => Ok(point),
+                Evidence {
+                    first: false,
+                    second: true,
+                } => Ok(comma),
+                // Nothing in the file speaks against the standard reading of `1.234`.
+                Evidence::NONE if text.contains(&b'.') => Ok(point),
+                _ => Err(Misfit::UnclearNumber),
+            },
+        }
+    }
+
+    #[inline(always)]
+    fn moment(&self, text: &[u8]) -> Result<Moment, Misfit> {
+        let text = text.trim_ascii();
+        if let Some(format) = &self.date_format {
+            return Moment::formatted(text, format)
+                .or_else(|| Moment::iso(text))
+                .ok_or(Misfit::NotADate);
+        }
+        Moment::iso(text).map_or_else(|| self.spelled_moment(text), Ok)
+    }
+
+    fn spelled_moment(&self, text: &[u8]) -> Result<Moment, Misfit> {
+        let Some(readings) = Moment::readings(text) else {
+            return Moment::spelled(text).ok_or(Misfit::NotADate);
+        };
+        if readings.first == readings.second {
+            return readings.first.ok_or(Misfit::NotADate);
+        }
+        let moment = match self.date_order.ok_or(Misfit::NeedsSurvey)? {
+            Evidence {
+                first: true,
+                second: false,
+            } => readings.first,
+            Evidence {
+                first: false,
+                second: true,
+            } => readings.second,
+            _ => None,
+        };
+        moment.ok_or(Misfit::UnclearDate)
+    }
+
+    fn date_text<F: Format>(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
+        let has_format = self.date_format.is_some();
+        if !has_format && Moment::iso(text).is_some() {
+            return put::<F>(out, Value::Text(text));
+        }
+        let is_number = Number::parse(text.trim_ascii()).is_some();
+        match self.moment(text) {
+            Ok(moment) if Moment::iso(text) == Some(moment) => put::<F>(out, Value::Text(text)),
+            Ok(moment) if has_format || !is_number => put::<F>(out, Value::Timestamp(moment)),
+            Err(misfit) if !is_number => Err(misfit),
+            _ => put::<F>(out, text_or_number(text)?),
+        }
+    }
+
+    #[cold]
+    fn non_finite<F: Format>(
+        &self,
+        text: &[u8],
+        out: &mut Vec<u8>,
+        otherwise: Misfit,
+    ) -> Result<(), Misfit> {
+        let is_fractional = matches!(self.kind, ColumnType::Float { .. } | ColumnType::Decimal(_));
+        let value = match text.trim_ascii().to_ascii_lowercase().as_slice() {
+            _ if !F::HOLDS_NON_FINITE || matches!(self.kind, ColumnType::Integer { .. }) => None,
+            b"nan" if is_fractional => Some(NonFinite::NotANumber),
+            b"infinity" | b"inf" => Some(NonFinite::Infinity),
+            b"-infinity" | b"-inf" => Some(NonFinite::NegativeInfinity),
+            _ => None,
+        };
+        put::<F>(out, Value::NonFinite(value.ok_or(otherwise)?, self.kind))
+    }
+}
+
+#[inline(always)]
+fn integer(value: i64, bytes: u8) -> Result<Value<'static>, Misfit> {
+    match value >> (8 * bytes - 1) {
+        0 | -1 => Ok(Value::Integer { value, bytes }),
+        _ => Err(Misfit::OutOfRange),
+    }
+}
+
+fn integer_or_float(number: &Number) -> Result<Value<'static>, Misfit> {
+    match number.integer() {
+        Ok(value) => Ok(Value::Integer { value, bytes: 8 }),
+        Err(_) => Ok(Value::Float {
+            value: number.float(8)?,
+            bytes: 8,
+        }),
+    }
+}
+
+fn text_or_number(text: &[u8]) -> Result<Value<'_>, Misfit> {
+    let Some(number) = Number::parse(text.trim_ascii()) else {
+        return Ok(Value::Text(text));
+    };
+    let has_trailing_zero = number.places() > 0 && text.ends_with(b"0");
+    if number.text != text || !number.is_canonical() || has_trailing_zero {
+        return Err(Misfit::WouldBecomeNumber);
+    }
+    integer_or_float(&number).map_err(|_| Misfit::WouldBecomeNumber)
+}
+
+fn boolean(text: &[u8]) -> Result<bool, Misfit> {
+    let is_among = |words: [&[u8]; 6]| {
+        words
+            .iter()
+            .any(|it| text.trim_ascii().eq_ignore_ascii_case(it))
+    };
+    if is_among([b"true", b"t", b"1", b"yes", b"y", b"on"]) {
+        return Ok(true);
+    }
+    is_among([b"false", b"f", b"0", b"no", b"n", b"off"])
+        .then_some(false)
+        .ok_or(Misfit::NotABoolean)
+}
+
+/// The most decimal places of any number within the text, not counting trailing zeros.
+fn most_places(text: &[u8]) -> usize {
+    let fractions = text
+        .split(|it| *it == b'.')
+        .skip(1)
+        .map(|after| digits(after).0);
+    let places = fractions.filter_map(|it| it.iter().rposition(|digit| *digit != b'0'));
+    places.max().map_or(0, |last| last + 1)
+}
