@@ -23,6 +23,7 @@ CREATE TABLE instances (
     owner BIGINT NOT NULL,
     epoch BIGINT NOT NULL,
     revision BIGINT NOT NULL,
+    save_key BIGINT NOT NULL,
     body TEXT NOT NULL
 );
 CREATE INDEX instances_by_state ON instances (state, id);

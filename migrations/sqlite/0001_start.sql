@@ -23,6 +23,7 @@ CREATE TABLE instances (
     owner INTEGER NOT NULL,
     epoch INTEGER NOT NULL,
     revision INTEGER NOT NULL,
+    save_key INTEGER NOT NULL,
     body TEXT NOT NULL
 );
 CREATE INDEX instances_by_state ON instances (state, id);

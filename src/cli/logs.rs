@@ -131,7 +131,7 @@ impl Printer {
             let mut object = serde_json::json!(chunk);
             object["task"] = attempt.task.clone().into();
             object["attempt"] = attempt.attempt.into();
-            return Ok(self.out.print(&object, String::new)?);
+            return Ok(say(&object.to_string())?);
         }
         if self.last.replace(position) != Some(position) {
             let gap = if self.at_line_start { "" } else { "\n" };

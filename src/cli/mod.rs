@@ -53,7 +53,7 @@ pub fn main() -> ExitCode {
             outcome
         });
     let exit = outcome.unwrap_or_else(|error| {
-        // As in `reprise instances | head`.
+        // As in `reprise logs ID | head`.
         if error
             .downcast_ref::<io::Error>()
             .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)

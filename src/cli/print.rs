@@ -18,11 +18,16 @@ pub struct Output {
 impl Output {
     /// JSON takes one line for each object.
     pub fn print(self, object: &impl Serialize, text: impl FnOnce() -> String) -> io::Result<()> {
-        say(&if self.json {
+        let text = if self.json {
             serde_json::to_string(object)?
         } else {
             plain(&text())
-        })
+        };
+        match say(&text) {
+            // A reader that has seen enough changes nothing about the exit status.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            said => said,
+        }
     }
 }
 

@@ -19,6 +19,10 @@ use super::{
 /// How long the exit waits for a mail server.
 const MAIL_TIMEOUT: Duration = Duration::from_secs(60);
 
+const STORE_PAUSE: Duration = Duration::from_millis(250);
+const CANCELED: &str =
+    "Canceled: commands finish, and loads stop at their next commit. Ctrl-C again ends them now.";
+
 struct Local {
     service: Reprise,
     caller: Caller,
@@ -30,7 +34,13 @@ impl Watched for Local {
     }
 
     async fn end_of(&self, id: InstanceId) -> model::Result<InstanceView> {
-        self.service.wait(&self.caller, id).await
+        loop {
+            match self.service.wait(&self.caller, id).await {
+                // The store is away, or a shutdown is under way and must be left to finish.
+                Err(_) => tokio::time::sleep(STORE_PAUSE).await,
+                ended => return ended,
+            }
+        }
     }
 
     async fn log(&self, request: LogRequest) -> model::Result<LogChunk> {
@@ -76,28 +86,30 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
         fresh,
         keep_partial,
     };
-    let begun = match service
-        .run_file(caller, file.parsed, file.dir, start.into(), choice)
-        .await
-    {
-        Ok(instance) => instance,
-        Err(error) => {
-            engine.shut_down(Duration::ZERO).await;
-            return Err(error.into());
-        }
+    let begun = tokio::select! {
+        begun = service.run_file(caller, file.parsed, file.dir, start.into(), choice) => begun,
+        _ = signals.next() => Err(model::Error::refused("Stopped by a signal.")),
     };
+    if begun.is_err() {
+        engine.shut_down(Duration::ZERO).await;
+    }
+    let begun = begun?;
 
     let id = begun.id;
     let stopped_by_signal = async {
         let mut grace = process.grace;
         if signals.next().await == Request::Interrupt {
-            match service.cancel(caller, id, None).await {
-                Ok(_) => note(
-                    "Canceled: commands finish, and loads stop at their next commit. Ctrl-C again ends them now.",
-                ),
-                Err(error) => note(&error.message),
+            let cancel = async {
+                match service.cancel(caller, id, None).await {
+                    Ok(_) => note(CANCELED),
+                    Err(error) => note(&error.message),
+                }
+                std::future::pending().await
+            };
+            tokio::select! {
+                () = cancel => {}
+                _ = signals.next() => {}
             }
-            signals.next().await;
             grace = Duration::ZERO;
         }
         tokio::select! {
@@ -105,15 +117,8 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
             _ = signals.next() => engine.shut_down(Duration::ZERO).await,
         }
     };
-    let followed = async {
-        match follow(&local, &begun).await {
-            Ok(instance) => instance,
-            // Only a shutdown ends the wait early, and it must be left to finish.
-            Err(_) => std::future::pending().await,
-        }
-    };
     let instance = tokio::select! {
-        instance = followed => instance,
+        instance = follow(&local, &begun) => instance?,
         () = stopped_by_signal => local.instance(id).await?,
     };
 

@@ -332,3 +332,30 @@ async fn mail_gives_the_cause_and_a_link_under_the_public_url_and_base_path() {
         }
     }
 }
+
+#[tokio::test]
+async fn mail_that_the_server_keeps_hanging_up_on_does_not_hold_up_the_others() {
+    let mut site = Site::new().sped_up(50);
+    site.serve().await;
+    let hangs_up = vec![("DATA".into(), String::new())];
+    let mock = SmtpMock::start(SmtpScript {
+        replies: hangs_up,
+        ..SmtpScript::default()
+    });
+    site.save_smtp(server_at(mock.port(), json!({}))).await;
+    site.deploy(&TELLS.replace(
+        "to: ops@example.com",
+        "to: \"{{ params.subject }}@example.com\"",
+    ));
+    for name in ["subject=first", "subject=second"] {
+        site.reprise(&["start", "tell", "--param", name]).ok();
+    }
+    let second_is_tried = async || {
+        mock.record()
+            .commands
+            .iter()
+            .any(|line| line.contains("second@"))
+            .then_some(())
+    };
+    eventually("a try of the second mail", second_is_tried).await;
+}

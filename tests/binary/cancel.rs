@@ -194,3 +194,25 @@ async fn load_stops_at_a_commit_on_cancel_and_abort_says_what_stays() {
     );
     assert!(instance.reason.unwrap().contains(&stays));
 }
+
+#[tokio::test]
+async fn abort_says_when_the_target_could_not_confirm_its_count() {
+    let (site, cluster) = (Site::serving().await, testkit::Postgres::start());
+    let target = Target::postgres(testkit::Database::create_on(&cluster).await).await;
+    site.write("orders.csv", orders(300_000));
+    site.deploy(&format!(
+        "workflow: flow\ntasks:\n  - name: load\n    mapping: {}\n",
+        target.mapping(10)
+    ));
+    let id = site.start("flow");
+    site.until(id, "rows are committed", |instance| written(instance) > 0)
+        .await;
+    cluster.stop();
+    site.until_state(id, InstanceState::Failed).await;
+    let reason = site
+        .order("abort", id, &["--json"])
+        .instance(0)
+        .reason
+        .unwrap();
+    assert!(reason.contains("and perhaps more"), "{reason}");
+}

@@ -189,3 +189,32 @@ async fn every_acknowledged_start_of_a_crowd_survives_a_kill() {
         site.until_state(id, InstanceState::Completed).await;
     }
 }
+
+#[tokio::test]
+async fn abort_during_a_slow_takeover_stands() {
+    let mut site = Site::serving().await;
+    site.deploy(&waits_for_go("recovery: automatic\nmax_running: 1"));
+    let (running, queued) = (site.start("flow"), site.start("flow"));
+    site.until_lines("pids", 1).await;
+    // The takeover waits for the old guardian's lock, and this stands in for a slow guardian.
+    let owners = std::fs::read_dir(site.path("data/owners"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let lock = owners
+        .into_iter()
+        .find(|path| path.extension().unwrap() == "guardian")
+        .unwrap();
+    let lock = std::fs::File::open(lock).unwrap();
+    lock.lock_shared().unwrap();
+    site.restart().await;
+    site.order("abort", queued, &[]).ok();
+    drop(lock);
+
+    site.write("go", "");
+    site.until_state(running, InstanceState::Completed).await;
+    let instance = site.instance(queued).await;
+    assert_eq!(
+        (instance.state, instance.attempts.len()),
+        (InstanceState::Aborted, 0)
+    );
+}

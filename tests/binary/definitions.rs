@@ -197,3 +197,12 @@ async fn finished_mapping_loads_again_when_recovery_starts_before_it() {
         .ok();
     target.assert_holds(120).await;
 }
+
+#[tokio::test]
+async fn new_parameter_does_not_hide_a_later_instance() {
+    let (site, id) = failed_at_b().await;
+    site.deploy(&format!("parameters: {{ region: north }}{FLOW}"));
+    site.reprise(&["start", "flow", "--wait"]).ok();
+    site.order("recover", id, &["--definition", "current"])
+        .refused("--out-of-order");
+}

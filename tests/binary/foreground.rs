@@ -164,7 +164,7 @@ async fn of_runs_that_start_together_only_one_goes_ahead() {
 #[tokio::test]
 async fn ctrl_c_cancels_and_lets_the_command_finish() {
     let site = Site::new();
-    let (run, id) = running(&site, WAITS_FOR_GO).await;
+    let (run, id) = running(&site, &format!("recovery: automatic{WAITS_FOR_GO}")).await;
     kill_process_group(run.pid(), Signal::INT).unwrap();
     testkit::eventually("the cancel", async || {
         site.lines("run.log")
@@ -175,6 +175,7 @@ async fn ctrl_c_cancels_and_lets_the_command_finish() {
     .await;
     site.write("go", "");
     assert_eq!(run.end().await, Some(1));
+    site.reprise(&["run", "flow.yaml"]).refused("Canceled by");
 
     let instance = site
         .reprise(&["run", "flow.yaml", "--recover", "--json"])
@@ -183,4 +184,91 @@ async fn ctrl_c_cancels_and_lets_the_command_finish() {
         (instance.id, states(&instance, "a"), instance.recoveries),
         (id, vec![Completed], 1)
     );
+}
+
+#[tokio::test]
+async fn server_goes_on_with_what_a_terminated_run_left() {
+    let site = Site::serving().await;
+    let (run, id) = running(&site, WAITS_FOR_GO).await;
+    run.signal(Signal::TERM);
+    site.write("go", "");
+    run.end().await;
+    site.until_state(id, InstanceState::Completed).await;
+}
+
+#[tokio::test]
+async fn instance_queued_behind_a_run_starts_when_that_ends() {
+    let site = Site::serving().await;
+    let workflow = format!("max_running: 1{WAITS_FOR_GO}");
+    site.deploy(&workflow);
+    let (run, _) = running(&site, &workflow).await;
+    let queued = site.start("flow");
+    assert_eq!(site.instance(queued).await.state, InstanceState::Queued);
+    site.write("go", "");
+    assert_eq!(run.end().await, Some(0));
+    site.until_state(queued, InstanceState::Completed).await;
+}
+
+#[tokio::test]
+async fn abandoned_instance_whose_slot_was_taken_queues_again() {
+    let mut site = Site::new();
+    let workflow =
+        format!("recovery: automatic\nmax_running: 1\nparameters: {{ part: a }}{WAITS_FOR_GO}");
+    let (killed, abandoned) = running(&site, &workflow).await;
+    drop(killed);
+    let other = site.spawn(
+        &mut site.command(&["run", "flow.yaml", "--param", "part=b"]),
+        "run.log",
+    );
+    site.until_lines("marks", 2).await;
+    site.serve().await;
+    site.until_state(abandoned, InstanceState::Queued).await;
+    site.write("go", "");
+    assert_eq!(other.end().await, Some(0));
+    site.until_state(abandoned, InstanceState::Completed).await;
+}
+
+#[tokio::test]
+async fn runs_that_keep_dying_spend_one_failure_session() {
+    let (site, target) = killed_load("automatic");
+    let mut dying = site.command(&["run", "flow.yaml"]);
+    assert_eq!(
+        Ran::of(dying.env("REPRISE_TEST_CRASH_AT", "load_committed:1")).code,
+        None
+    );
+    let instance = site.reprise(&["run", "flow.yaml", "--json"]).instance(0);
+    assert_eq!(
+        (states(&instance, "load").len(), instance.recoveries),
+        (3, 2)
+    );
+    target.assert_holds(1_000).await;
+}
+
+#[tokio::test]
+async fn new_parameter_does_not_hide_a_part_done_load() {
+    let (site, target) = killed_load("manual");
+    site.write(
+        "flow.yaml",
+        format!(
+            "parameters: {{ region: north }}\n{}",
+            site.lines("flow.yaml").join("\n")
+        ),
+    );
+    site.reprise(&["run", "flow.yaml"]).refused("is unfinished");
+    site.reprise(&["run", "flow.yaml", "--recover", "--definition", "current"])
+        .ok();
+    target.assert_holds(1_000).await;
+}
+
+#[tokio::test]
+async fn run_with_recovery_off_starts_anew_only_if_no_row_was_written() {
+    let site = Site::new();
+    let target = Target::sqlite(&site);
+    let mapping = target.mapping(100);
+    site.write("flow.yaml", format!("workflow: flow\nrecovery: off\ntasks:\n  - {{ name: load, mapping: {mapping} }}\n  - {{ name: merge, command: exit 1 }}\n"));
+    site.reprise(&["run", "flow.yaml"]).exited(1);
+    site.write("orders.csv", orders(3));
+    site.reprise(&["run", "flow.yaml"]).exited(1);
+    site.reprise(&["run", "flow.yaml"]).refused("--fresh");
+    target.assert_holds(3).await;
 }

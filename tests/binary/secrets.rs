@@ -302,3 +302,20 @@ async fn password_of_punctuation_reaches_the_store_and_no_error_shows_any_of_it(
     }
     sweep.assert_absent(&PIECES);
 }
+
+#[tokio::test]
+async fn secret_with_a_quote_stays_hidden_inside_a_list() {
+    let (site, mut sweep) = (Site::serving().await, Sweep::default());
+    site.set_secret("key", r#"a"quoted-marker"#).ok();
+    site.deploy(
+        r#"
+workflow: flow
+tasks:
+  - { name: a, command: 'echo "key=$KEY" > "$REPRISE_OUTPUT"', env: { KEY: { secret: key } } }
+  - { name: b, assignment: { keys: "[tasks.a.outputs.key]" } }
+"#,
+    );
+    sweep.output(site.reprise(&["start", "flow", "--wait", "--json"]), 0);
+    sweep.site(&site).await;
+    sweep.assert_absent(&["quoted-marker"]);
+}

@@ -75,6 +75,13 @@ impl ParameterType {
 }
 
 impl Workflow {
+    /// What the parameters of an instance of another version come to under this one.
+    pub fn carry_over(&self, params: &Params) -> Option<Params> {
+        let mut known = params.clone();
+        known.retain(|name, _| self.parameters.contains_key(name));
+        self.bind(known).ok()
+    }
+
     /// Checks the given values, and fills in the defaults.
     pub fn bind(&self, mut given: Params) -> Result<Params, Vec<Problem>> {
         let mut bound = Params::new();

@@ -85,6 +85,20 @@ pub(crate) async fn run(engine: Arc<Engine>) {
     }
 }
 
+/// Whether an instance that had a slot when its owner died may keep it. A `run` does not count
+/// such slots, so others may have started since.
+pub(crate) async fn slot_is_kept(
+    engine: &Engine,
+    instance: &Instance,
+    limit: u32,
+) -> store::Result<bool> {
+    let mut rivals = engine.store.slot_holders(&instance.workflow).await?;
+    rivals.retain(|&(id, owner)| {
+        id < instance.id || (id > instance.id && engine.owners.is_alive(owner))
+    });
+    Ok(rivals.len() < limit as usize)
+}
+
 async fn admit(
     engine: &Arc<Engine>,
     workflow: &str,
@@ -95,7 +109,7 @@ async fn admit(
         let mut holders = engine.store.slot_holders(workflow).await?;
         if engine.duty == Duty::RunOne {
             // A server takes abandoned instances up. With none there, they must not block for ever.
-            holders.retain(|owner| engine.owners.is_alive(*owner));
+            holders.retain(|(_, owner)| engine.owners.is_alive(*owner));
         }
         if holders.len() >= limit as usize {
             break;

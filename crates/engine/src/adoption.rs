@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use machine::Event;
-use model::{AttemptState, Error, ErrorKind, InstanceId, Result, TaskKind, Timestamp};
+use model::{
+    AttemptState, Error, ErrorKind, InstanceId, InstanceState, Result, TaskKind, Timestamp,
+};
 use store::{OwnerId, Stored};
 
 use crate::{
     Duty, Engine,
+    admission::slot_is_kept,
     driver::{Driver, Mailbox},
     owner::Vitality,
     task,
@@ -54,11 +57,6 @@ impl Driver {
         mailbox: Mailbox,
     ) -> Result<Self> {
         let version = engine.version(stored.instance.version).await?;
-        let cut_short: Vec<_> = stored
-            .instance
-            .unfinished_loads()
-            .filter(|&position| stored.instance.attempts[position].state == AttemptState::Running)
-            .collect();
         let mut driver = Self::new(engine, stored, version, mailbox);
         driver.dormant = true;
         driver.claim();
@@ -67,36 +65,56 @@ impl Driver {
         driver
             .apply(Event::OwnerDied { last_alive })
             .expect("a death is never refused");
-        driver.recount(cut_short).await;
+        driver.recount().await;
         if driver.engine.duty == Duty::Serve {
-            driver.wake();
+            driver.wake().await?;
         }
         Ok(driver)
     }
 
-    pub(crate) fn wake(&mut self) {
+    /// Lets an adopted instance go on.
+    pub(crate) async fn wake(&mut self) -> Result<()> {
+        let had_slot = matches!(
+            self.instance.state,
+            InstanceState::Running | InstanceState::Waiting
+        );
+        let event = match self.version.workflow.max_running.filter(|_| had_slot) {
+            Some(limit) if !slot_is_kept(&self.engine, &self.instance, limit).await? => {
+                Event::Requeued
+            }
+            _ => Event::Tick,
+        };
         self.dormant = false;
         self.claim();
-        self.apply(Event::Tick).expect("a tick is never refused");
+        self.apply(event)
+            .expect("only a person's order can be refused");
+        Ok(())
     }
 
-    /// Shuts ended attempts out of their targets, and brings the store's counts up to the truth
-    /// there. Returns whether every target answered.
-    pub(crate) async fn recount(&mut self, attempts: Vec<usize>) -> bool {
-        let mut all_answered = true;
-        for attempt in attempts {
-            match task::Checkpoint::of(self, attempt).fence().await {
-                Some(rows) => self
-                    .apply(Event::Counted {
-                        attempt,
-                        rows,
-                        progress: None,
-                    })
-                    .expect("a count is never refused"),
-                None => all_answered = false,
+    /// Shuts loads that were cut off out of their targets, and brings the store's counts up to the
+    /// truth there. One whose target does not answer stays marked as inexact.
+    pub(crate) async fn recount(&mut self) {
+        let instance = &self.instance;
+        let is_in_doubt = |&position: &usize| {
+            let attempt = &instance.attempts[position];
+            attempt.state != AttemptState::Running && instance.counts_may_lag(&attempt.task)
+        };
+        for attempt in instance
+            .unfinished_loads()
+            .filter(is_in_doubt)
+            .collect::<Vec<_>>()
+        {
+            if let Some(rows) = task::Checkpoint::of(self, attempt).fence().await {
+                let exact = 1..self.instance.attempts[attempt].number + 1;
+                self.apply(Event::Counted {
+                    attempt,
+                    rows,
+                    exact,
+                    progress: None,
+                })
+                .expect("a count is never refused");
             }
         }
-        all_answered
     }
 }
 

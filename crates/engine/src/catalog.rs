@@ -67,7 +67,7 @@ impl Versions {
 
 impl Engine {
     /// Stores a checked file, and makes it the workflow's current version.
-    pub async fn deploy(&self, parsed: Parsed, dir: String) -> Result<Arc<Version>> {
+    pub async fn deploy(self: &Arc<Self>, parsed: Parsed, dir: String) -> Result<Arc<Version>> {
         let Parsed {
             workflow,
             source,
@@ -89,25 +89,25 @@ impl Engine {
             .into_iter()
             .map(|(login, password)| (key(&login), password))
             .collect();
-        let stored = StoredVersion {
+        let mut stored = StoredVersion {
             workflow: workflow.name.clone(),
             origin,
             source,
             dir,
             created_at: self.clock.now(),
         };
-        let id = self.store.add_version(&stored, &passwords).await?;
-        if !passwords.is_empty() {
-            self.reload_settings().await?;
-        }
-        let stored = self.store.version(id).await?;
-        let version = Arc::new(Version {
-            id,
-            workflow,
-            stored,
-        });
-        {
-            let mut entries = self.catalog.entries();
+        let engine = self.clone();
+        self.edit(async move {
+            let id;
+            (id, stored.created_at) = engine.store.add_version(&stored, &passwords).await?;
+            // The passwords come first, so that no start finds the version without them.
+            let _ = engine.reload_settings().await;
+            let version = Arc::new(Version {
+                id,
+                workflow,
+                stored,
+            });
+            let mut entries = engine.catalog.entries();
             entries.parsed.insert(id, version.clone());
             // Of two deploys at once, the one that the store took last wins here too.
             let current = entries
@@ -115,9 +115,9 @@ impl Engine {
                 .entry(version.workflow.name.clone())
                 .or_insert(id);
             current.0 = current.0.max(id.0);
-        }
-        self.announce();
-        Ok(version)
+            Ok(version)
+        })
+        .await
     }
 
     pub fn deployed_names(&self) -> Vec<String> {
@@ -132,7 +132,7 @@ impl Engine {
         })
     }
 
-    pub(crate) async fn version(&self, id: VersionId) -> Result<Arc<Version>> {
+    pub async fn version(&self, id: VersionId) -> Result<Arc<Version>> {
         if let Some(version) = self.catalog.entries().parsed.get(&id) {
             return Ok(version.clone());
         }

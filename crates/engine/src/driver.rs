@@ -267,6 +267,7 @@ impl Driver {
         });
         self.lease.revision += 1;
         let save = Save {
+            key: engine.ids.next(now),
             instance: &self.instance,
             lease: self.lease,
             attempts: changed_attempts.into_iter().collect(),

@@ -1,7 +1,7 @@
 //! The engine's life, and the way to each live instance's driver.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::File,
     path::PathBuf,
     sync::{Arc, Mutex, MutexGuard},
@@ -11,7 +11,7 @@ use std::{
 use guardian::Guardian;
 use machine::Instance;
 use model::{Date, Error, ErrorKind, InstanceId, InstanceView, Params, Result, Revision, Secret};
-use store::{Setting, Store};
+use store::{OwnerId, Setting, Store};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
@@ -63,6 +63,8 @@ pub struct Engine {
     pub(crate) catalog: Catalog,
     pub(crate) queue: Queue,
     pub(crate) mailer: Mailer,
+    /// The dead owners whose instances are being taken up.
+    pub(crate) rescues: Mutex<HashSet<OwnerId>>,
     pub(crate) settings: watch::Sender<Arc<Settings>>,
     pub(crate) reloading: tokio::sync::Mutex<()>,
     pub(crate) store_password: Option<Secret>,
@@ -111,6 +113,7 @@ impl Engine {
             catalog: Catalog::new(deployed),
             queue: Queue::default(),
             mailer: Mailer::default(),
+            rescues: Mutex::default(),
             settings: watch::Sender::new(Arc::new(settings)),
             reloading: tokio::sync::Mutex::default(),
             draining: CancellationToken::new(),
@@ -149,12 +152,9 @@ impl Engine {
                 .await
                 .is_err()
             {
-                return tracing::warn!(
-                    "Some tasks could not be saved. They will count as interrupted."
-                );
+                tracing::warn!("Some tasks could not be saved. They will count as interrupted.");
             }
         }
-        self.owners.forget(self.owners.me);
     }
 
     /// Returns once the instance is durable.

@@ -21,6 +21,7 @@ const LONGEST_MAIL_DELAY: Duration = Duration::from_secs(15 * 60);
 /// A stream of new mail must not become a stream of calls on a server that is down.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 
+const TRIES_BEFORE_SUSPICION: u32 = 3;
 const NO_SERVER: &str = "No SMTP server is set up.";
 
 #[derive(Default)]
@@ -164,6 +165,8 @@ impl Engine {
         if server.settings.host.is_empty() {
             return Ok(Some(NO_SERVER.into()));
         }
+        // A server that keeps hanging up on one mail must not keep the others waiting behind it.
+        let is_suspect = mail.tries >= TRIES_BEFORE_SUSPICION;
         let letter = &mut mail.letter;
         if letter.kind == MailKind::Alert {
             letter.to = self.recovery_settings().emails_to_alert;
@@ -186,7 +189,9 @@ impl Engine {
                 .then(|| "There are no addresses in Emails to Alert.".into())
         } else {
             match mail::send(&server.settings, server.password.as_ref(), &message).await {
-                Err(error) if error.is_about_the_server() => return Ok(Some(error.to_string())),
+                Err(error) if error.is_about_the_server() && !(error.during_data && is_suspect) => {
+                    return Ok(Some(error.to_string()));
+                }
                 Err(error) => Some(error.to_string()),
                 Ok(delivery) => {
                     letter.delivered.extend_from_slice(&delivery.accepted);

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use machine::{Event, Instance, Refusal};
 use model::{
-    AttemptState, DefinitionChoice, Error, InstanceState, RecoverRequest, RecoveryMode,
-    RecoveryPlan, Result,
+    DefinitionChoice, Error, InstanceState, RecoverRequest, RecoveryMode, RecoveryPlan, Result,
 };
 
 use crate::{Engine, Version, driver::Driver};
@@ -27,8 +26,7 @@ pub enum Order {
         by: String,
         request: RecoverRequest,
     },
-    /// Asks the targets of unfinished loads what they hold. Refused if one that may hold more
-    /// than the store knows does not answer.
+    /// Asks the targets of loads that were cut off what they hold.
     Recount,
 }
 
@@ -43,14 +41,12 @@ impl Driver {
                 task: Some(task),
             } => Event::CancelTask { task, by },
             Order::Abort { by } => {
-                self.recount_unsure_loads().await;
+                self.recount().await;
                 Event::Abort { by }
             }
-            Order::Recount if self.recount_unsure_loads().await => return Ok(()),
             Order::Recount => {
-                return Err(Error::refused(
-                    "The target cannot be asked how many rows it holds.",
-                ));
+                self.recount().await;
+                return Ok(());
             }
             Order::Recover { by, request } => return self.recover(by, request).await,
         };
@@ -59,12 +55,14 @@ impl Driver {
 
     async fn recover(&mut self, by: String, request: RecoverRequest) -> Result<()> {
         let mut instance = self.instance.clone();
-        if self.dormant && instance.state.is_live() {
-            if self.version.workflow.recovery == RecoveryMode::Off {
-                // It died between tasks, from where an instance goes on in every mode.
-                self.wake();
-                return Ok(());
-            }
+        let was_abandoned = self.dormant && instance.state.is_live();
+        let is_on_course =
+            was_abandoned && machine::is_on_course(&instance, &self.version.workflow);
+        if is_on_course && self.version.workflow.recovery == RecoveryMode::Off {
+            // It died between tasks, from where an instance goes on in every mode.
+            return self.go_on(by).await;
+        }
+        if was_abandoned {
             // Nobody has been running it, so the rules for a stopped instance apply.
             instance.state = InstanceState::Interrupted;
         }
@@ -75,6 +73,13 @@ impl Driver {
         if instance.state.is_live() {
             return self.apply(Event::RetryNow { by }).map_err(refused);
         }
+        if is_on_course
+            && request.from.is_none()
+            && version.workflow.fingerprint == self.version.workflow.fingerprint
+        {
+            (self.instance.version, self.version) = (version.id, version);
+            return self.go_on(by).await;
+        }
         let event = Event::Recover {
             by,
             from: request.from,
@@ -84,30 +89,11 @@ impl Driver {
         self.apply(event).map_err(refused)
     }
 
-    /// Only a load that was cut off can have committed more than it reported.
-    async fn recount_unsure_loads(&mut self) -> bool {
-        if matches!(
-            self.instance.state,
-            InstanceState::Completed | InstanceState::Aborted
-        ) {
-            return true;
-        }
-        let attempts = &self.instance.attempts;
-        let was_cut_off = |attempt: &machine::Attempt| {
-            attempt.state == AttemptState::Interrupted
-                || attempt
-                    .load
-                    .as_ref()
-                    .is_some_and(|load| load.progress.is_some())
-        };
-        let unsure = self.instance.unfinished_loads().filter(|&position| {
-            let mut of_task = attempts
-                .iter()
-                .filter(|attempt| attempt.task == attempts[position].task);
-            attempts[position].state != AttemptState::Running && of_task.any(was_cut_off)
-        });
-        let unsure = unsure.collect();
-        self.recount(unsure).await
+    /// Takes an abandoned instance on within its failure sessions, without sitting out a wait.
+    async fn go_on(&mut self, by: String) -> Result<()> {
+        // Refused only if nothing is waiting.
+        let _ = self.apply(Event::RetryNow { by });
+        self.wake().await
     }
 }
 
@@ -125,7 +111,15 @@ impl Engine {
         let versions = self.versions_of(instance).await?;
         let mut around = versions.circumstances();
         if instance.state.is_stopped() {
-            around.later = self.store.later_instance(instance).await?;
+            // Instances of a changed definition may have other parameters that come to the same.
+            let carried = around
+                .changed
+                .and_then(|current| current.workflow.carry_over(&instance.params));
+            for params in std::iter::once(&instance.params).chain(&carried) {
+                around.later = around
+                    .later
+                    .or(self.store.later_instance(instance, params).await?);
+            }
         }
         let plan = machine::plan_recovery(instance, around, request);
         // An unchanged definition is taken in its current version, for the sake of its passwords.

@@ -100,7 +100,8 @@ impl Owners {
         matches!(self.vitality(owner), Vitality::Alive)
     }
 
-    /// Removes the files of an owner that has no live instance left.
+    /// Removes the files of a dead owner that has no live instance left. No process removes its
+    /// own, so that a server learns even of one that came and went between two looks.
     pub fn forget(&self, owner: OwnerId) {
         // Either may be gone already, and one that stays is only tried again.
         let _ = fs::remove_file(self.guardian_lock(owner));

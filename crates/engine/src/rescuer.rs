@@ -14,15 +14,9 @@ const SETTLING_TIME: Duration = Duration::from_secs(1);
 
 pub(crate) async fn take_up_all(engine: &Arc<Engine>) -> store::Result<()> {
     let owners = engine.store.owners_of_live_instances().await?;
-    let rescues = owners.into_iter().map(|owner| {
-        let engine = engine.clone();
-        tokio::spawn(async move {
-            while let Err(error) = rescue(&engine, owner).await {
-                tracing::warn!("Abandoned instances cannot be taken up just now: {error}");
-                tokio::time::sleep(BEAT).await;
-            }
-        })
-    });
+    let rescues = owners
+        .into_iter()
+        .map(|owner| tokio::spawn(rescue_until_done(engine.clone(), owner)));
     // The slow ones go on in the background.
     let _ = tokio::time::timeout(SETTLING_TIME, join_all(rescues)).await;
     Ok(())
@@ -30,18 +24,15 @@ pub(crate) async fn take_up_all(engine: &Arc<Engine>) -> store::Result<()> {
 
 pub(crate) async fn run(engine: Arc<Engine>) {
     tokio::spawn(beat(engine.clone()));
-    let mut had_company = false;
     while !engine.draining.is_cancelled() {
         let others = engine.owners.others().unwrap_or_default();
-        // One more round after the last has left shows what it did at its end.
-        if had_company || !others.is_empty() {
-            if let Err(error) = keep_up(&engine, &others).await {
+        if !others.is_empty() {
+            if let Err(error) = keep_up(&engine, others).await {
                 tracing::debug!("Cannot keep up with other processes just now: {error}");
             }
             engine.queue.stir();
             engine.mailer.wake();
         }
-        had_company = !others.is_empty();
         tokio::time::sleep(BEAT).await;
     }
 }
@@ -56,19 +47,40 @@ async fn beat(engine: Arc<Engine>) {
     }
 }
 
-async fn keep_up(engine: &Arc<Engine>, others: &[OwnerId]) -> Result<()> {
+async fn keep_up(engine: &Arc<Engine>, mut others: Vec<OwnerId>) -> Result<()> {
+    // Deaths are noted first, so that all that the dead did is seen below.
+    others.retain(|owner| !engine.owners.is_alive(*owner));
     engine.reload_settings().await?;
-    for &owner in others
-        .iter()
-        .filter(|owner| !engine.owners.is_alive(**owner))
-    {
-        if engine.store.live_instances_of(owner).await?.is_empty() {
+    if others.is_empty() {
+        return Ok(());
+    }
+    let with_work_left = engine.store.owners_of_live_instances().await?;
+    for owner in others {
+        if !with_work_left.contains(&owner) {
             engine.owners.forget(owner);
         } else if engine.duty == Duty::Serve {
-            rescue(engine, owner).await?;
+            tokio::spawn(rescue_until_done(engine.clone(), owner));
         }
     }
     Ok(())
+}
+
+/// Returns at once if the owner is being rescued already.
+async fn rescue_until_done(engine: Arc<Engine>, owner: OwnerId) {
+    let rescues = || {
+        engine
+            .rescues
+            .lock()
+            .expect("nothing panics under this lock")
+    };
+    if !rescues().insert(owner) {
+        return;
+    }
+    while let Err(error) = rescue(&engine, owner).await {
+        tracing::warn!("Abandoned instances cannot be taken up just now: {error}");
+        tokio::time::sleep(BEAT).await;
+    }
+    rescues().remove(&owner);
 }
 
 /// Returns once each of a dead owner's instances is saved as this process's.
@@ -77,13 +89,16 @@ async fn rescue(engine: &Arc<Engine>, owner: OwnerId) -> Result<()> {
         return Ok(());
     };
     let abandoned = engine.store.live_instances_of(owner).await?;
-    sweep(engine, owner, &abandoned).await?;
+    let swept = sweep(engine, owner, &abandoned).await.is_ok();
     let adoptions = abandoned.into_iter().rev().map(|stored| {
-        engine.ask(
-            stored.instance.id,
-            Seed::Swept(Box::new(stored), last_alive),
-            Order::Look,
-        )
+        let id = stored.instance.id;
+        // Each then sweeps for itself, so that a process that will not die holds up only its own.
+        let seed = if swept {
+            Seed::Swept(Box::new(stored), last_alive)
+        } else {
+            Seed::InStore
+        };
+        engine.ask(id, seed, Order::Look)
     });
     join_all(adoptions)
         .await

@@ -54,11 +54,13 @@ pub(crate) struct Secrets {
 
 impl Secrets {
     pub fn new(by_key: HashMap<String, Secret>, store_password: Option<&Secret>) -> Self {
-        let values: Vec<_> = by_key
-            .values()
-            .chain(store_password)
-            .map(|secret| secret.expose().to_owned())
-            .collect();
+        let mut values = Vec::new();
+        for secret in by_key.values().chain(store_password).map(Secret::expose) {
+            // Inside a list or a map, a variable's text is stored and shown as JSON.
+            let quoted = definition::Value::from(secret).to_string();
+            values.extend([secret.to_owned(), quoted[1..quoted.len() - 1].to_owned()]);
+        }
+        values.dedup();
         Self {
             by_key,
             mask: Mask::new(&values),
@@ -96,6 +98,10 @@ impl Secrets {
         let holds = |text: &str| self.mask.apply(text) != text;
         !self.values.is_empty()
             && (attempt.error.as_deref().is_some_and(holds)
+                || attempt
+                    .load
+                    .as_ref()
+                    .is_some_and(|load| holds(&load.url) || holds(&load.table))
                 || attempt.outputs.values().any(|value| {
                     value
                         .as_str()

@@ -1,6 +1,6 @@
 //! The settings and secrets that the engine works by. An edit is saved first, then applies at once.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use model::{RecoverySettings, Result, Secret, SmtpSettings};
 use store::{Setting, Store};
@@ -9,6 +9,8 @@ use crate::{
     Engine,
     secrets::{SecretName, Secrets},
 };
+
+const RELOAD_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct MailServer {
@@ -24,11 +26,19 @@ pub(crate) struct Settings {
 
 impl Settings {
     pub async fn load(store: &Store, store_password: Option<&Secret>) -> store::Result<Self> {
-        Ok(Self {
-            recovery: store.setting(Setting::Recovery).await?.unwrap_or_default(),
-            smtp: store.setting(Setting::Smtp).await?.unwrap_or_default(),
-            secrets: Secrets::new(store.secrets().await?, store_password),
-        })
+        loop {
+            let smtp: Option<SmtpSettings> = store.setting(Setting::Smtp).await?;
+            let secrets = Secrets::new(store.secrets().await?, store_password);
+            // An edit between the two reads would pair one server with another's password.
+            if smtp == store.setting(Setting::Smtp).await? {
+                let recovery = store.setting(Setting::Recovery).await?.unwrap_or_default();
+                return Ok(Self {
+                    recovery,
+                    smtp: smtp.unwrap_or_default(),
+                    secrets,
+                });
+            }
+        }
     }
 }
 
@@ -54,24 +64,26 @@ impl Engine {
         self.settings().secrets.hide(text);
     }
 
-    pub async fn set_recovery_settings(&self, settings: &RecoverySettings) -> Result<()> {
-        self.store
-            .set_setting(Setting::Recovery, settings, &[])
+    pub async fn set_recovery_settings(self: &Arc<Self>, settings: RecoverySettings) -> Result<()> {
+        let store = self.store.clone();
+        self.edit(async move { store.set_setting(Setting::Recovery, &settings, &[]).await })
             .await?;
-        self.reload_settings().await?;
         self.retry_mails().await
     }
 
-    pub async fn set_mail_server(&self, server: MailServer) -> Result<()> {
+    pub async fn set_mail_server(self: &Arc<Self>, server: MailServer) -> Result<()> {
+        let store = self.store.clone();
         let password = (SecretName::Smtp.key(), server.password.unwrap_or_default());
-        self.store
-            .set_setting(Setting::Smtp, &server.settings, &[password])
-            .await?;
-        self.reload_settings().await?;
+        self.edit(async move {
+            store
+                .set_setting(Setting::Smtp, &server.settings, &[password])
+                .await
+        })
+        .await?;
         self.retry_mails().await
     }
 
-    pub async fn set_secret(&self, name: &str, value: Secret) -> Result<()> {
+    pub async fn set_secret(self: &Arc<Self>, name: &str, value: Secret) -> Result<()> {
         let name = SecretName::Named(name);
         let replaced = self
             .settings()
@@ -86,8 +98,26 @@ impl Engine {
             )
         });
         let secrets: Vec<_> = retired.into_iter().chain([(name.key(), value)]).collect();
-        self.store.set_secrets(&secrets).await?;
-        self.reload_settings().await
+        let store = self.store.clone();
+        self.edit(async move { store.set_secrets(&secrets).await })
+            .await
+    }
+
+    /// Saves a change and then applies it, in a task of its own: a caller that hangs up must not
+    /// leave the store saying one thing and the engine doing another.
+    pub(crate) async fn edit<T: Send + 'static>(
+        self: &Arc<Self>,
+        save: impl Future<Output = store::Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let engine = self.clone();
+        let edit = tokio::spawn(async move {
+            let saved = save.await?;
+            while engine.reload_settings().await.is_err() {
+                tokio::time::sleep(RELOAD_PAUSE).await;
+            }
+            Ok(saved)
+        });
+        edit.await.expect("an edit does not panic")
     }
 
     /// Also picks up what another process on the data folder has saved.

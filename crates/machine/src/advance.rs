@@ -21,7 +21,7 @@ impl Step<'_> {
             .filter_map(|position| {
                 retry_due(&self.instance.attempts[position], self.context.settings)
             })
-            .filter(|_| self.context.may_start_tasks);
+            .filter(|_| admitted && self.context.may_start_tasks);
         self.out.wake_at = retries.chain(self.next_session_end()).min();
     }
 

@@ -70,11 +70,7 @@ pub fn describe(
         waiting_until: next_retry.map(|(due, _)| due),
         stopping: instance.state.is_live() && instance.halt.is_some(),
         tasks,
-        attempts: instance
-            .attempts
-            .iter()
-            .map(|attempt| attempt_view(instance, attempt))
-            .collect(),
+        attempts: attempt_views(instance),
     }
 }
 
@@ -89,7 +85,20 @@ pub fn task_views(workflow: &Workflow) -> Vec<TaskView> {
     workflow.tasks.iter().map(view).collect()
 }
 
-fn attempt_view(instance: &Instance, attempt: &Attempt) -> AttemptView {
+fn attempt_views(instance: &Instance) -> Vec<AttemptView> {
+    let mut read_by_pass = BTreeMap::<(&str, u32), u64>::new();
+    let mut views = Vec::with_capacity(instance.attempts.len());
+    for attempt in &instance.attempts {
+        let read_before = attempt.load.as_ref().map_or(0, |load| {
+            let read = read_by_pass.entry((&attempt.task, load.pass)).or_default();
+            std::mem::replace(read, *read + load.rows.read)
+        });
+        views.push(attempt_view(attempt, read_before));
+    }
+    views
+}
+
+fn attempt_view(attempt: &Attempt, read_before: u64) -> AttemptView {
     let load = attempt.load.as_ref();
     let as_text = |value: &Value| {
         value
@@ -107,13 +116,7 @@ fn attempt_view(instance: &Instance, attempt: &Attempt) -> AttemptView {
         failure_class: attempt.class,
         error: attempt.error.clone(),
         rows: load.map(|load| load.rows),
-        resumed_after_rows: load
-            .map(|load| {
-                instance
-                    .rows_of_pass(&attempt.task, load.pass, attempt.number - 1)
-                    .read
-            })
-            .filter(|rows| *rows > 0),
+        resumed_after_rows: (read_before > 0).then_some(read_before),
         progress: load.and_then(|load| load.progress),
         outputs: attempt
             .outputs
@@ -186,24 +189,30 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
 }
 
 fn rows_left(instance: &Instance) -> String {
-    let mut by_table = BTreeMap::<&str, u64>::new();
+    let mut by_table = BTreeMap::<&str, (u64, bool)>::new();
     for load in instance
         .attempts
         .iter()
         .filter_map(|attempt| attempt.load.as_ref())
     {
-        *by_table.entry(&load.table).or_default() += load.rows.written;
+        let (rows, exact) = by_table.entry(&load.table).or_insert((0, true));
+        *rows += load.rows.written;
+        *exact &= load.exact;
     }
-    let sentence = |(table, rows): (&str, u64)| {
+    let sentence = |(table, (rows, exact)): (&str, (u64, bool))| {
         let stay = if rows == 1 { "stays" } else { "stay" };
-        format!("{} {stay} committed in {table}.", counted(rows, "row"))
+        let doubt = if exact {
+            ""
+        } else {
+            ", and perhaps more: the target did not answer"
+        };
+        format!(
+            "{} {stay} committed in {table}{doubt}.",
+            counted(rows, "row")
+        )
     };
-    if by_table.is_empty() {
-        return "No rows were committed.".into();
-    }
-    by_table
-        .into_iter()
-        .map(sentence)
-        .collect::<Vec<_>>()
-        .join(" ")
+    let sentences = by_table.into_iter().map(sentence);
+    sentences
+        .reduce(|all, next| format!("{all} {next}"))
+        .unwrap_or_else(|| "No rows were committed.".into())
 }

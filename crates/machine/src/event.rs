@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    ops::Range,
     time::Duration,
 };
 
@@ -12,6 +13,8 @@ use model::{EventView, Failure, FileOptions, MailKind, Progress, Rows, Timestamp
 pub enum Event {
     /// `max_running` has room for the instance.
     Admitted,
+    /// Its slot was given away while no process attended it.
+    Requeued,
     /// Time has passed, or the settings have changed.
     Tick,
     TaskEnded {
@@ -22,6 +25,8 @@ pub enum Event {
     Counted {
         attempt: usize,
         rows: Vec<(u32, Rows)>,
+        /// The numbers of the attempts whose counts are now final.
+        exact: Range<u32>,
         progress: Option<Progress>,
     },
     /// The process that owned the instance is gone, and so are its children.

@@ -106,6 +106,9 @@ pub struct LoadRecord {
     pub table: String,
     pub rows: Rows,
     pub progress: Option<Progress>,
+    /// Nothing can have been committed beyond `rows`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub exact: bool,
 }
 
 impl Instance {
@@ -164,6 +167,14 @@ impl Instance {
                     .latest_load(&attempt.task)
                     .is_some_and(|(latest, _)| latest.number == attempt.number)
         })
+    }
+
+    /// Whether the target may hold more from `task` than the store knows.
+    pub fn counts_may_lag(&self, task: &str) -> bool {
+        let of_task = self.attempts.iter().filter(|attempt| attempt.task == task);
+        of_task
+            .filter_map(|attempt| attempt.load.as_ref())
+            .any(|load| !load.exact)
     }
 
     /// The rows that an unfinished load of `task` has committed.

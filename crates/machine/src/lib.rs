@@ -21,5 +21,5 @@ pub use describe::{describe, task_views};
 pub use event::*;
 pub use failure_session::{FAILURE_SESSION, FailureSession};
 pub use instance::*;
-pub use plan::{Circumstances, Deployed, plan_recovery};
+pub use plan::{Circumstances, Deployed, is_on_course, plan_recovery};
 pub use step::{Context, apply};

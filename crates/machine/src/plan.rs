@@ -67,6 +67,21 @@ pub fn plan_recovery(
     }
 }
 
+/// Whether a live instance can still complete without a person.
+pub fn is_on_course(instance: &Instance, workflow: &Workflow) -> bool {
+    let latest = Latest::new(instance, workflow);
+    let is_lost = |standing| {
+        latest
+            .main_attempts(instance, workflow, standing)
+            .next()
+            .is_some()
+    };
+    instance.state.is_live()
+        && ![Standing::Failed, Standing::Interrupted, Standing::Canceled]
+            .into_iter()
+            .any(is_lost)
+}
+
 fn chosen<'a>(around: Circumstances<'a>, request: &RecoverRequest) -> &'a Workflow {
     match (around.changed, request.definition) {
         (Some(current), Some(DefinitionChoice::Current)) => current.workflow,

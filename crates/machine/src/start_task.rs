@@ -148,6 +148,7 @@ impl Step<'_> {
             table,
             rows: Rows::default(),
             progress: None,
+            exact: false,
         });
         Ok(Job::Load {
             file,

@@ -35,13 +35,15 @@ pub fn apply(
     };
     match event {
         Event::Admitted => step.admit(),
+        Event::Requeued => step.requeue(),
         Event::Tick => {}
         Event::TaskEnded { attempt, outcome } => step.task_ended(attempt, outcome),
         Event::Counted {
             attempt,
             rows,
+            exact,
             progress,
-        } => step.counted(attempt, &rows, progress),
+        } => step.counted(attempt, &rows, exact, progress),
         Event::OwnerDied { last_alive } => step.owner_died(last_alive),
         Event::Cancel { by } => step.cancel(by)?,
         Event::CancelTask { task, by } => step.cancel_task(&task, by)?,
@@ -68,6 +70,12 @@ impl Step<'_> {
         if self.instance.state == InstanceState::Queued {
             self.set_state(InstanceState::Running);
             self.instance.started_at.get_or_insert(self.context.now);
+        }
+    }
+
+    fn requeue(&mut self) {
+        if self.instance.state.is_live() && self.attempts_that_are(Standing::Running).is_empty() {
+            self.set_state(InstanceState::Queued);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Records how an attempt ended, and decides what follows it.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use definition::{Task, Value};
 use model::{
@@ -53,6 +53,7 @@ impl<'a> Step<'a> {
         &mut self,
         position: usize,
         rows: &[(u32, Rows)],
+        exact: Range<u32>,
         progress: Option<Progress>,
     ) {
         let task = self.instance.attempts[position].task.clone();
@@ -64,6 +65,7 @@ impl<'a> Step<'a> {
             if let Some((_, rows)) = rows.iter().find(|(number, _)| *number == attempt.number) {
                 load.rows = *rows;
             }
+            load.exact |= exact.contains(&attempt.number);
             if index == position {
                 load.progress = progress.or(load.progress);
             }

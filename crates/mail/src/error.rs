@@ -35,13 +35,19 @@ pub struct SendError {
     pub step: Step,
     /// Names the step, gives the server's reply and says what to do. It never has the password.
     pub message: String,
+    /// The server had taken the sender and a recipient, so this mail's content may be the cause.
+    pub during_data: bool,
 }
 
 impl SendError {
     pub(crate) fn new(step: Step, cause: &str, advice: &str) -> Self {
         let cause = cause.trim_end_matches('.');
         let message = format!("The {step} step failed: {cause}. {advice}");
-        Self { step, message }
+        Self {
+            step,
+            message,
+            during_data: false,
+        }
     }
 
     /// No other mail could have been sent either.

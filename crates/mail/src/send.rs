@@ -109,7 +109,10 @@ impl Session<'_> {
         let data = compose(message, sender, &self.settings.sender_alias, &accepted)
             .map_err(|error| SendError::new(Step::Message, &error.to_string(), advice))?;
         let sent = self.transmit(&data).await;
-        sent.map_err(|fault| self.explain(Step::Message, &fault, advice))?;
+        sent.map_err(|fault| SendError {
+            during_data: true,
+            ..self.explain(Step::Message, &fault, advice)
+        })?;
         Ok(Delivery {
             accepted: accepted.iter().map(Address::to_string).collect(),
             refused,

@@ -125,7 +125,12 @@ impl Reprise {
             ));
         };
         let token = random_token();
-        let expires_at = Timestamp::now() + Duration::from_secs(SESSION_SECONDS.unsigned_abs());
+        let now = Timestamp::now();
+        self.engine.store.remove_expired_tokens(now).await?;
+        self.access
+            .tokens()
+            .retain(|_, (_, expires_at)| expires_at.is_none_or(|end| now < end));
+        let expires_at = now + Duration::from_secs(SESSION_SECONDS.unsigned_abs());
         self.engine
             .store
             .add_token(&hash_of(&token), &Caller { name, role }, Some(expires_at))
@@ -135,8 +140,7 @@ impl Reprise {
 
     pub(crate) async fn close_session(&self, token: &Secret) -> Result<()> {
         let hash = hash_of(token);
-        let now = Timestamp::now();
-        self.engine.store.end_session(&hash, now).await?;
+        self.engine.store.end_session(&hash).await?;
         // Marked as expired, not removed, so that a look-up that is under way cannot bring it back.
         if let Some((_, expires_at @ Some(_))) = self.access.tokens().get_mut(&hash) {
             *expires_at = Some(Timestamp::MIN);

@@ -1,14 +1,17 @@
 //! How `run` decides between starting anew and finishing what an earlier one left.
 
-use definition::Parsed;
+use definition::{Parsed, Workflow};
 use engine::Order;
-use machine::Instance;
+use machine::{Attempt, Instance};
 use model::{
-    Caller, Error, InstanceState, InstanceView, RecoverRequest, RecoveryMode, Result, StartRequest,
-    counted,
+    Caller, Error, InstanceState, InstanceView, Params, RecoverRequest, RecoveryMode, Result,
+    StartRequest, counted,
 };
+use store::Stored;
 
 use crate::Reprise;
+
+const RECENT_INSTANCES: u32 = 200;
 
 /// What to do when the workflow has an unfinished instance with the same parameters.
 #[derive(Debug, Clone)]
@@ -38,10 +41,7 @@ impl Reprise {
             .bind(start.params.clone())
             .map_err(Error::invalid)?;
         let _turn = engine.take_turn_to_run().await?;
-        let mut earlier = engine
-            .store
-            .instances_with(&parsed.workflow.name, &params)
-            .await?;
+        let mut earlier = self.instances_like(&parsed.workflow, &params).await?;
         if let Some(live) = earlier.iter().find(|stored| engine.is_attended(stored)) {
             let Instance {
                 id,
@@ -65,8 +65,12 @@ impl Reprise {
         };
 
         let (id, by) = (unfinished.id, caller.name.clone());
-        if !choice.fresh && (choice.recover || version.workflow.recovery == RecoveryMode::Automatic)
-        {
+        // Automatic recovery never revives what a person canceled, or takes on another folder's work.
+        let is_implied = version.workflow.recovery == RecoveryMode::Automatic
+            && unfinished.state != InstanceState::Canceled
+            && unfinished.halt.is_none()
+            && engine.version(unfinished.version).await?.stored.dir == version.stored.dir;
+        if !choice.fresh && (choice.recover || is_implied) {
             if let Some(date) = start.date.filter(|date| *date != unfinished.date) {
                 return Err(Error::refused(format!(
                     "Instance {id} is unfinished, and its date is {}, not {date}. Finish it first by running \
@@ -92,12 +96,21 @@ impl Reprise {
                 });
         }
 
-        let counts_are_sure = engine.order(id, Order::Recount).await.is_ok();
-        let view = engine.order(id, Order::Look).await?;
-        let left = rows_left(&engine.stored(id).await?.instance, counts_are_sure);
+        let view = engine.order(id, Order::Recount).await?;
+        let instance = engine.stored(id).await?.instance;
+        let left = rows_left(&instance);
         if !choice.fresh {
-            if view.recovery == RecoveryMode::Off && view.state.is_stopped() && left.is_none() {
-                // It can never be finished, and starting anew doubles nothing.
+            let has_written = view
+                .attempts
+                .iter()
+                .filter_map(|attempt| attempt.rows)
+                .any(|rows| rows.written > 0);
+            if view.recovery == RecoveryMode::Off
+                && view.state.is_stopped()
+                && left.is_none()
+                && !has_written
+            {
+                // It can never be finished, and starting anew doubles no row.
                 return self.start_version(caller, version, start).await;
             }
             return Err(Error::refused(where_it_stopped(&view, left)));
@@ -111,19 +124,35 @@ impl Reprise {
         engine.order(id, Order::Abort { by }).await?;
         self.start_version(caller, version, start).await
     }
+
+    /// The live instances with these parameters, and the latest one. Newest first.
+    async fn instances_like(&self, workflow: &Workflow, params: &Params) -> Result<Vec<Stored>> {
+        let store = &self.engine.store;
+        let exact = store.instances_with(&workflow.name, params).await?;
+        if !exact.is_empty() {
+            return Ok(exact);
+        }
+        // An edit may have added or removed a parameter since the last run.
+        let recent = store
+            .instances(Some(&workflow.name), &[], None, RECENT_INSTANCES)
+            .await?;
+        let comes_to_the_same =
+            |stored: &Stored| workflow.carry_over(&stored.instance.params).as_ref() == Some(params);
+        Ok(Vec::from_iter(recent.into_iter().find(comes_to_the_same)))
+    }
 }
 
 /// What unfinished loads have left in their tables, as a sentence.
-fn rows_left(instance: &Instance, counts_are_sure: bool) -> Option<String> {
-    let at_least = if counts_are_sure { "" } else { "at least " };
+fn rows_left(instance: &Instance) -> Option<String> {
     let loads = instance.unfinished_loads().filter_map(|position| {
-        let attempt = &instance.attempts[position];
-        let rows = instance.rows_part_done(&attempt.task).written;
-        let table = &attempt.load.as_ref()?.table;
-        (rows > 0 || !counts_are_sure).then(|| {
+        let Attempt { task, load, .. } = &instance.attempts[position];
+        let rows = instance.rows_part_done(task).written;
+        let at_least = instance.counts_may_lag(task).then_some("at least ");
+        let table = &load.as_ref()?.table;
+        (rows > 0 || at_least.is_some()).then(|| {
             format!(
-                "{} left {at_least}{} in {table}",
-                attempt.task,
+                "{task} left {}{} in {table}",
+                at_least.unwrap_or_default(),
                 counted(rows, "row")
             )
         })

@@ -92,7 +92,7 @@ impl Reprise {
             ));
         }
         Error::if_any(problems)?;
-        self.engine.set_recovery_settings(&settings).await?;
+        self.engine.set_recovery_settings(settings.clone()).await?;
         Ok(settings)
     }
 

@@ -62,15 +62,19 @@ impl Store {
         .transpose()
     }
 
-    /// Ends one session, and clears away those that have expired.
-    pub async fn end_session(&self, hash: &str, now: Timestamp) -> Result<()> {
-        sqlx::query(
-            "DELETE FROM tokens WHERE expires_at IS NOT NULL AND (hash = $1 OR expires_at < $2)",
-        )
-        .bind(hash)
-        .bind(now.as_millisecond())
-        .execute(&self.writes)
-        .await?;
+    /// Only a session has an end, so an API token is left alone.
+    pub async fn end_session(&self, hash: &str) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE hash = $1 AND expires_at IS NOT NULL";
+        sqlx::query(sql).bind(hash).execute(&self.writes).await?;
+        Ok(())
+    }
+
+    pub async fn remove_expired_tokens(&self, now: Timestamp) -> Result<()> {
+        let sql = "DELETE FROM tokens WHERE expires_at < $1";
+        sqlx::query(sql)
+            .bind(now.as_millisecond())
+            .execute(&self.writes)
+            .await?;
         Ok(())
     }
 }

@@ -1,13 +1,17 @@
 //! The little that differs between SQLite and PostgreSQL.
 
-use std::{fmt::Write, path::Path, time::Duration};
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use model::Secret;
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use sqlx::{AnyPool, any::AnyPoolOptions};
 use url::Url;
 
-use crate::{Result, StoreError};
+use crate::{Result, StoreError, tenancy::session_name};
 
 const READERS: u32 = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -23,16 +27,20 @@ pub(crate) enum Dialect {
 pub struct Location {
     pub(crate) dialect: Dialect,
     url: Url,
+    /// The database, if it is SQLite.
+    pub(crate) file: Option<PathBuf>,
 }
 
 impl Location {
     pub fn sqlite(path: &Path) -> Self {
+        let file = Some(path.to_owned());
         let path = percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC);
         let url =
             Url::parse(&format!("sqlite:{path}?mode=rwc")).expect("every special byte is escaped");
         Self {
             dialect: Dialect::Sqlite,
             url,
+            file,
         }
     }
 
@@ -54,6 +62,7 @@ impl Location {
                 Ok(Self {
                     dialect: Dialect::Postgres,
                     url,
+                    file: None,
                 })
             }
             _ => Err(StoreError::Location(
@@ -116,10 +125,6 @@ impl Location {
     }
 }
 
-fn session_name(folder: &str) -> String {
-    format!("reprise store {folder}")
-}
-
 impl Dialect {
     fn set_up(self) -> &'static str {
         match self {
@@ -178,24 +183,5 @@ impl Dialect {
             }
         }
         sql + ")"
-    }
-
-    pub async fn refuse_other_folders(self, pool: &AnyPool, folder: &str) -> Result<()> {
-        if self == Self::Sqlite {
-            return Ok(());
-        }
-        let others: i64 = sqlx::query_scalar(
-            "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
-             AND application_name LIKE $1 AND application_name <> $2",
-        )
-        .bind(session_name("%"))
-        .bind(session_name(folder))
-        .fetch_one(pool)
-        .await?;
-        if others > 0 {
-            Err(StoreError::OtherFolder)
-        } else {
-            Ok(())
-        }
     }
 }

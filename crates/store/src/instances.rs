@@ -124,10 +124,14 @@ impl Store {
             .await
     }
 
-    /// The first instance after this one, with the same parameters, that has started.
-    pub async fn later_instance(&self, instance: &Instance) -> Result<Option<InstanceId>> {
+    /// The first instance after this one, with these parameters, that has started.
+    pub async fn later_instance(
+        &self,
+        instance: &Instance,
+        params: &Params,
+    ) -> Result<Option<InstanceId>> {
         let id = sqlx::query_scalar("SELECT id FROM instances WHERE params_key = $1 AND id > $2 AND started = 1 ORDER BY id LIMIT 1")
-            .bind(params_key(&instance.workflow, &instance.params))
+            .bind(params_key(&instance.workflow, params))
             .bind(instance.id.0)
             .fetch_optional(&self.reads)
             .await?;
@@ -142,16 +146,20 @@ impl Store {
         Ok(owners.into_iter().map(OwnerId).collect())
     }
 
-    /// The owner of each instance that counts towards the workflow's `max_running`.
-    pub async fn slot_holders(&self, workflow: &str) -> Result<Vec<OwnerId>> {
+    /// The instances that count towards the workflow's `max_running`.
+    pub async fn slot_holders(&self, workflow: &str) -> Result<Vec<(InstanceId, OwnerId)>> {
         // The `||` keeps the planner on the few live rows, and off the workflow's whole history.
         let started = state_is_one_of(&[InstanceState::Running, InstanceState::Waiting]);
-        let sql = format!("SELECT owner FROM instances WHERE {started} AND workflow || '' = $1");
-        let owners = sqlx::query_scalar(AssertSqlSafe(sql))
+        let sql =
+            format!("SELECT id, owner FROM instances WHERE {started} AND workflow || '' = $1");
+        let rows: Vec<(i64, i64)> = sqlx::query_as(AssertSqlSafe(sql))
             .bind(workflow)
             .fetch_all(&self.reads)
             .await?;
-        Ok(owners.into_iter().map(OwnerId).collect())
+        Ok(rows
+            .into_iter()
+            .map(|(id, owner)| (InstanceId(id), OwnerId(owner)))
+            .collect())
     }
 
     pub async fn greatest_id(&self) -> Result<i64> {

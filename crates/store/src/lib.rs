@@ -8,10 +8,11 @@ mod key;
 mod migrate;
 mod outbox;
 mod settings;
+mod tenancy;
 mod versions;
 mod writer;
 
-use std::sync::Arc;
+use std::{fs::File, sync::Arc};
 
 use model::Timestamp;
 use sqlx::AnyPool;
@@ -35,21 +36,18 @@ pub struct Store {
     outage: watch::Receiver<Option<Outage>>,
     key: Arc<Key>,
     domain: Arc<str>,
+    _tenancy: Arc<Option<File>>,
 }
 
 impl Store {
     /// Connects, migrates, and checks that `key` is the one that sealed the store's secrets.
     ///
-    /// `folder` names the data folder. Its locks say which owners are alive, so a store that is in
-    /// use from another folder is refused.
+    /// `folder` names the data folder. A store that is in use from another one is refused.
     pub async fn open(location: &Location, key: Key, folder: &str) -> Result<Self> {
         let (reads, writes) = location.connect(folder).await?;
         migrate::run(&writes, location.dialect).await?;
         let domain = settings::identify(&writes, &key).await?;
-        location
-            .dialect
-            .refuse_other_folders(&writes, folder)
-            .await?;
+        let tenancy = tenancy::claim(location, &writes, folder).await?;
         let (saves, outage) = writer::spawn(writes.clone(), location.dialect);
         Ok(Self {
             reads,
@@ -58,6 +56,7 @@ impl Store {
             outage,
             key: Arc::new(key),
             domain: domain.into(),
+            _tenancy: Arc::new(tenancy),
         })
     }
 

@@ -31,11 +31,12 @@ pub struct StoredVersion {
 
 impl Store {
     /// Saves a version with its passwords. One that repeats the workflow's latest is not added again.
+    /// Returns its id, and when it was first saved.
     pub async fn add_version(
         &self,
         version: &StoredVersion,
         passwords: &[(String, Secret)],
-    ) -> Result<VersionId> {
+    ) -> Result<(VersionId, Timestamp)> {
         let mut transaction = self.writes.begin().await?;
         // The write comes first, so that SQLite waits for the lock instead of failing on it.
         sqlx::query(
@@ -50,8 +51,10 @@ impl Store {
         .bind(version.created_at.as_millisecond())
         .execute(&mut *transaction)
         .await?;
-        let id = sqlx::query_scalar("SELECT max(id) FROM versions WHERE workflow = $1 AND origin = $2 AND source = $3 AND dir = $4")
-            .bind(&version.workflow)
+        let (id, created_at) = sqlx::query_as(
+            "SELECT id, created_at FROM versions WHERE workflow = $1 AND origin = $2 AND source = $3 AND dir = $4 \
+             ORDER BY id DESC LIMIT 1",
+        ).bind(&version.workflow)
             .bind(version.origin.as_str())
             .bind(&version.source)
             .bind(&version.dir)
@@ -59,7 +62,7 @@ impl Store {
             .await?;
         self.put_secrets(&mut transaction, passwords).await?;
         transaction.commit().await?;
-        Ok(VersionId(id))
+        Ok((VersionId(id), time_from(created_at)?))
     }
 
     pub async fn version(&self, id: VersionId) -> Result<StoredVersion> {

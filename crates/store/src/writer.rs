@@ -20,16 +20,19 @@ use crate::{
 const MAX_SAVES_PER_COMMIT: usize = 512;
 const MAX_ROWS_PER_STATEMENT: usize = 64;
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
+const IDLE_CHECK: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 /// One transition of one instance. Only one may be under way for each instance.
 pub struct Save<'a> {
+    /// Never used again, so that only this very save passes for a repeat of it.
+    pub key: i64,
     pub instance: &'a Instance,
     /// With the revision that this save makes: one more than that which it follows.
     pub lease: Lease,
     /// Positions in `instance.attempts`.
     pub attempts: Vec<usize>,
-    /// Each with a key that is never used again, so that a repeated commit adds nothing.
+    /// Each with a key of its own, so that a repeated commit adds nothing.
     pub events: Vec<(i64, EventView)>,
     pub mails: Vec<(i64, Letter)>,
     /// An attempt whose text holds a secret is encrypted.
@@ -71,13 +74,13 @@ struct Table {
 /// Every statement is safe to repeat, because a commit's reply can be lost.
 const TABLES: [Table; 4] = [
     Table {
-        insert_into: "instances (id, workflow, params_key, state, started, owner, epoch, revision, body)",
-        columns: 9,
+        insert_into: "instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, body)",
+        columns: 10,
         on_conflict: "(id) DO UPDATE SET params_key = excluded.params_key, state = excluded.state, \
             started = excluded.started, owner = excluded.owner, epoch = excluded.epoch, \
-            revision = excluded.revision, body = excluded.body \
-            WHERE instances.epoch <= excluded.epoch AND (instances.revision = excluded.revision - 1 \
-            OR (instances.revision = excluded.revision AND instances.owner = excluded.owner)) RETURNING id",
+            revision = excluded.revision, save_key = excluded.save_key, body = excluded.body \
+            WHERE instances.save_key = excluded.save_key \
+            OR (instances.epoch <= excluded.epoch AND instances.revision = excluded.revision - 1) RETURNING id",
     },
     Table {
         insert_into: "attempts (instance_id, position, body)",
@@ -117,6 +120,7 @@ impl Store {
             Integer(lease.owner.0),
             Integer(lease.epoch),
             Integer(lease.revision),
+            Integer(save.key),
             Text(json(instance)),
         ];
         let attempts = save.attempts.iter().flat_map(|&position| {
@@ -157,7 +161,16 @@ pub(crate) fn spawn(
     let (outage, outage_seen) = watch::channel(None);
     tokio::spawn(async move {
         let mut batch: Vec<Queued> = Vec::new();
-        while waiting.recv_many(&mut batch, MAX_SAVES_PER_COMMIT).await > 0 {
+        loop {
+            // An idle writer commits an empty batch, so that a server that has gone away is noticed.
+            let arrived = waiting.recv_many(&mut batch, MAX_SAVES_PER_COMMIT);
+            let arrived = match dialect {
+                Dialect::Sqlite => Some(arrived.await),
+                Dialect::Postgres => tokio::time::timeout(IDLE_CHECK, arrived).await.ok(),
+            };
+            if arrived == Some(0) {
+                return;
+            }
             let kept = commit_until_done(&pool, dialect, &batch, &outage).await;
             for save in batch.drain(..) {
                 let _ = save.reply.send(if kept.contains(&save.id) {

@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     io::Write,
+    ops::Range,
     sync::Mutex,
     time::{Duration, Instant},
 };
@@ -84,7 +85,7 @@ impl Journal {
                     ));
                 }
                 self.tally().progress = Some(progress);
-                self.send(pairs(&earlier), Some(progress));
+                self.send(pairs(&earlier), 1..self.attempt, Some(progress));
             }
             Report::Committed { rows, progress } => {
                 crash_point("load_committed");
@@ -106,7 +107,12 @@ impl Journal {
         if let Some((_, rows)) = counts.iter().find(|(attempt, _)| *attempt == self.attempt) {
             self.tally().rows = *rows;
         }
-        self.send(counts, None);
+        self.send(counts, 1..self.attempt + 1, None);
+    }
+
+    /// This attempt has reported every commit that it made.
+    pub fn confirm(&self) {
+        self.send(Vec::new(), self.attempt..self.attempt + 1, None);
     }
 
     pub async fn keep_publishing(&self) -> std::convert::Infallible {
@@ -119,15 +125,16 @@ impl Journal {
     pub fn publish(&self) {
         let mut tally = self.tally();
         if !std::mem::replace(&mut tally.published, true) {
-            self.send(vec![(self.attempt, tally.rows)], tally.progress);
+            self.send(vec![(self.attempt, tally.rows)], 0..0, tally.progress);
         }
     }
 
-    fn send(&self, rows: Vec<(u32, Rows)>, progress: Option<Progress>) {
+    fn send(&self, rows: Vec<(u32, Rows)>, exact: Range<u32>, progress: Option<Progress>) {
         let attempt = self.running.position;
         let _ = self.running.mailbox.send(Message::Event(Event::Counted {
             attempt,
             rows,
+            exact,
             progress,
         }));
     }

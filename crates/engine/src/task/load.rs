@@ -108,15 +108,14 @@ pub(super) async fn run(running: RunningAttempt, load: Load, orders: Orders) -> 
     let (ended, if_stopped) =
         supervise(&journal.running, TaskKind::Mapping, orders, signal, work).await;
 
+    journal.publish();
     // A commit whose reply never came may still have happened.
     let was_cut_off = ended.is_err() || *stop.borrow() == Stop::Now;
-    if journal.has_claimed()
-        && was_cut_off
-        && let Some(rows) = checkpoint.fence().await
-    {
+    if !(was_cut_off && journal.has_claimed()) {
+        journal.confirm();
+    } else if let Some(rows) = checkpoint.fence().await {
         journal.correct(rows);
     }
-    journal.publish();
     let summary = journal.summary();
     match ended {
         Ok(Ended::Done) => {

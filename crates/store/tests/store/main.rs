@@ -1,5 +1,7 @@
 //! One suite, run on both databases.
 
+use std::sync::atomic::{AtomicI64, Ordering};
+
 use machine::{Attempt, Instance, Sequel};
 use model::{
     AttemptState, Date, EventView, InstanceId, InstanceState, MailId, MailKind, Params, Secret,
@@ -13,6 +15,8 @@ use testkit::{Database, Proxy, eventually};
 
 const KEY: &str = "a key that is long enough for the store";
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
+
+static NEXT_KEY: AtomicI64 = AtomicI64::new(1);
 
 async fn open_with(url: &str, key: &str, folder: &str) -> store::Result<Store> {
     Store::open(&Location::parse(url)?, Key::from_text(key).unwrap(), folder).await
@@ -88,6 +92,7 @@ async fn save(
         queued_at: NOW,
     };
     let save = Save {
+        key: NEXT_KEY.fetch_add(1, Ordering::Relaxed),
         instance,
         lease: Lease {
             owner: OwnerId(owner),
@@ -170,6 +175,11 @@ async fn fenced_save_keeps_nothing_and_fails_alone(url: &str) {
         Saved::Fenced,
         "a second taker has not seen the first"
     );
+    assert_eq!(
+        save(&store, &late, (2, 2, 2)).await,
+        Saved::Fenced,
+        "nor has the same taker, from a stale copy"
+    );
 
     assert_eq!(
         store
@@ -237,7 +247,7 @@ async fn only_a_new_deploy_changes_the_current_version(url: &str) {
             dir: "/".into(),
             created_at: NOW,
         };
-        store.add_version(&version, &[]).await.unwrap()
+        store.add_version(&version, &[]).await.unwrap().0
     };
     let first = add(Origin::Deploy, "one").await;
     add(Origin::Run, "two").await;
@@ -258,6 +268,15 @@ async fn discarded_mail_is_not_revived_by_a_failed_try(url: &str) {
     assert!(store.discard_mail(mail.id, "Discarded.").await.unwrap());
     store.update_mail(&mail).await.unwrap();
     assert_eq!(store.next_mail_due().await.unwrap(), None);
+}
+
+async fn store_in_use_from_another_data_folder_is_refused(url: &str) {
+    let _in_use = open(url).await;
+    assert!(matches!(
+        open_with(url, KEY, "elsewhere").await,
+        Err(StoreError::OtherFolder)
+    ));
+    open(url).await;
 }
 
 macro_rules! on_both {
@@ -284,6 +303,7 @@ on_both! {
     store_of_a_later_release_is_refused,
     only_a_new_deploy_changes_the_current_version,
     discarded_mail_is_not_revived_by_a_failed_try,
+    store_in_use_from_another_data_folder_is_refused,
 }
 
 #[tokio::test]
@@ -306,14 +326,4 @@ async fn save_whose_reply_is_lost_is_kept_once() {
     );
     assert_eq!(store.events(instance.id).await.unwrap().len(), 1);
     assert_eq!(store.mails_of(instance.id).await.unwrap().len(), 1);
-}
-
-#[tokio::test]
-async fn store_in_use_from_another_data_folder_is_refused() {
-    let database = Database::create().await;
-    let _in_use = open(&database.url()).await;
-    assert!(matches!(
-        open_with(&database.url(), KEY, "elsewhere").await,
-        Err(StoreError::OtherFolder)
-    ));
 }
