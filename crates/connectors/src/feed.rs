@@ -32,6 +32,22 @@ pub struct CommitPoint {
     pub notes: Vec<String>,
 }
 
+impl CommitPoint {
+    fn new(rows: u64, lines: &Lines, position: Position) -> Self {
+        Self {
+            rows: Rows {
+                read: rows,
+                written: rows,
+                ..Rows::default()
+            },
+            lines: lines.clone(),
+            position,
+            is_last: false,
+            notes: Vec::new(),
+        }
+    }
+}
+
 /// Some lines of a source, as messages name them.
 #[derive(Clone)]
 pub struct Lines {
@@ -142,7 +158,15 @@ impl Feed {
                 CommitEvery::Rows(limit) => usize::try_from(limit - rows).unwrap_or(usize::MAX),
                 CommitEvery::Bytes(_) => usize::MAX,
             };
-            let (packet, is_last) = self.packet(wanted)?;
+            // A survey takes long, so the target's locks are let go first if the size is free.
+            let is_free = matches!(self.commit_every, CommitEvery::Bytes(_));
+            let before = (is_free && rows > 0).then(|| self.position());
+            let (packet, is_last) = self.packet(wanted, || {
+                if let Some(position) = before {
+                    queue.commit(CommitPoint::new(rows, &lines, position));
+                    (rows, bytes) = (0, 0);
+                }
+            })?;
             if let (Some(first), Some(last)) = (packet.rows.first(), packet.rows.last()) {
                 lines.first = if rows == 0 { first.line } else { lines.first };
                 lines.last = last.line;
@@ -155,18 +179,12 @@ impl Feed {
                 CommitEvery::Bytes(limit) => bytes >= limit,
             };
             if is_full || is_last {
-                queue.send(Step::Commit(CommitPoint {
-                    rows: Rows {
-                        read: rows,
-                        written: rows,
-                        ..Rows::default()
-                    },
-                    lines: lines.clone(),
-                    position: self.source.position(),
+                queue.commit(CommitPoint {
                     is_last,
                     notes: self.source.take_notes(),
-                }));
-                (rows, bytes, queue.open) = (0, 0, None);
+                    ..CommitPoint::new(rows, &lines, self.position())
+                });
+                (rows, bytes) = (0, 0);
             }
             if is_last {
                 break;
@@ -175,17 +193,25 @@ impl Feed {
         Ok(())
     }
 
-    fn packet(&mut self, max_rows: usize) -> Result<(Packet, bool)> {
+    fn position(&self) -> Position {
+        Position {
+            conventions: self.conversion.conventions(),
+            ..self.source.position()
+        }
+    }
+
+    fn packet(&mut self, max_rows: usize, before_survey: impl FnOnce()) -> Result<(Packet, bool)> {
         let batch = self.source.read(max_rows)?;
-        loop {
-            match (self.encode)(&self.conversion, &batch) {
-                Ok(packet) => return Ok((packet, batch.is_last)),
-                Err(Unconverted::Failed(failure)) => return Err(failure),
-                Err(Unconverted::NeedsSurvey) => {
-                    let survey = Survey::of((self.reopen)()?, None)?;
-                    self.conversion.learn(&survey);
-                }
-            }
+        let mut encoded = (self.encode)(&self.conversion, &batch);
+        if let Err(Unconverted::NeedsSurvey) = encoded {
+            before_survey();
+            self.conversion.learn(&Survey::of((self.reopen)()?, None)?);
+            encoded = (self.encode)(&self.conversion, &batch);
+        }
+        match encoded {
+            Ok(packet) => Ok((packet, batch.is_last)),
+            Err(Unconverted::Failed(failure)) => Err(failure),
+            Err(Unconverted::NeedsSurvey) => Err(crashed()),
         }
     }
 }
@@ -204,6 +230,11 @@ impl Queue {
         let room = Handle::current().block_on(self.room.clone().acquire_many_owned(bytes));
         self.send(Step::Rows(packet, room.map_err(|_| crashed())?));
         Ok(())
+    }
+
+    fn commit(&mut self, point: CommitPoint) {
+        self.send(Step::Commit(point));
+        self.open = None;
     }
 
     /// A send fails only when the load has ended, which `run` sees for itself.

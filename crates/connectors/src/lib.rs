@@ -11,6 +11,7 @@ mod halt;
 mod load;
 mod matching;
 mod pump;
+mod reconcile;
 mod request;
 mod sink;
 mod source;

@@ -1,19 +1,18 @@
 //! One attempt at a load, from the claim to the last commit.
 
-use std::sync::Arc;
-
-use model::{Failure, Progress, Rows, counted};
+use model::{Failure, Progress, Rows};
 use tokio::sync::watch;
 
 use crate::fault::{Result, refused};
 use crate::feed::{CommitEvery, Feed};
 use crate::file::CsvFile;
-use crate::halt::{HaltOnDrop, blocking};
-use crate::matching::columns_for;
+use crate::halt::{Halt, HaltOnDrop, blocking};
+use crate::matching::{columns_for, has_column};
 use crate::pump::pump;
+use crate::reconcile::reconcile;
 use crate::request::{AttemptRows, CheckpointKey, Ended, Load, Report, Stop, Target};
 use crate::sink::{Checkpoint, Claimant, Sink, Table};
-use crate::source::{Opener, Source};
+use crate::source::{Destination, Source};
 use crate::sql::sink_for;
 use crate::values::{ColumnType, Conversion, Survey};
 
@@ -31,10 +30,9 @@ pub async fn load(
         claimant(&load.checkpoint, load.epoch, load.attempt),
     )?;
     let reading = HaltOnDrop::default();
-    let (file, options, halt) = (load.file.clone(), load.options.clone(), reading.halt());
     let attempt = Attempt {
         load: &load,
-        open: Arc::new(move || Ok(Box::new(CsvFile::open(&file, &options, halt.clone())?))),
+        halt: reading.halt(),
         stop: &stop,
         report: &report,
     };
@@ -48,8 +46,11 @@ pub async fn load(
     ended
 }
 
-/// Waits out or ends any commit in flight from this attempt or an older one, shuts them out for
-/// good, and returns what each attempt committed. A load with a greater pair can still go on.
+/// Waits out or ends any commit in flight from this attempt or an older one, and returns what each
+/// attempt committed. A load with a greater pair can still go on.
+///
+/// Once any attempt has claimed the checkpoint, this one and older ones are shut out for good.
+/// Before that it writes nothing, so the caller must itself end a load that has yet to claim.
 pub async fn fence(
     target: &Target,
     checkpoint: &CheckpointKey,
@@ -79,7 +80,7 @@ async fn stopped(mut stop: watch::Receiver<Stop>, is_enough: fn(&Stop) -> bool) 
 
 struct Attempt<'a> {
     load: &'a Load,
-    open: Opener,
+    halt: Halt,
     stop: &'a watch::Receiver<Stop>,
     report: &'a (dyn Fn(Report) + Sync),
 }
@@ -113,7 +114,7 @@ impl Attempt<'_> {
             Some(rows) => CommitEvery::Rows(rows.max(1)),
             None => CommitEvery::Bytes(plan.commit_bytes),
         };
-        let (reopen, encode) = (self.open.clone(), plan.encode);
+        let (reopen, encode) = (source.opener(), plan.encode);
         let transactions = Feed {
             source,
             reopen,
@@ -134,8 +135,9 @@ impl Attempt<'_> {
 
     /// `None` if the load is already done.
     async fn prepare(&self, sink: &mut dyn Sink) -> Result<Option<Ready>> {
-        let open = self.open.clone();
-        let source = blocking(move || open()).await;
+        let (file, options) = (self.load.file.clone(), self.load.options.clone());
+        let halt = self.halt.clone();
+        let source = blocking(move || CsvFile::open(&file, &options, halt)).await;
         // A finished load needs no file, and a bad file leaves nothing behind in the target.
         let checkpoint = match &source {
             Ok(_) => sink.claim().await?,
@@ -144,25 +146,30 @@ impl Attempt<'_> {
         let size = source
             .as_ref()
             .map_or(0, |it| it.position().progress.total_bytes);
-        self.report_claim(&checkpoint, size);
-        let table = sink.table().await?;
-        self.check_rows_are_there(&checkpoint, table.as_ref())?;
         if checkpoint.is_done {
+            self.report_claim(&checkpoint, checkpoint.attempts.clone(), size);
             return Ok(None);
         }
-        let mut source = source?;
-        if let Some(position) = checkpoint.position {
-            source = blocking(move || source.resume(&position).map(|()| source)).await?;
-        }
-        source
-            .take_notes()
-            .into_iter()
-            .for_each(|note| self.note(note));
+        let table = sink.table().await?;
+        // Reported only now, as a checkpoint that lost rows must not correct the engine's counts.
+        let earlier = reconcile(self.load, &checkpoint, table.as_ref())?;
+        self.report_claim(&checkpoint, earlier, size);
 
-        let (table, survey) = match table {
-            Some(table) => (table, None),
-            None => self.create(sink, source.fields().to_vec()).await?,
+        let source: Box<dyn Source> = Box::new(source?);
+        let (mut source, table, survey) = match table {
+            Some(table) => (source, table, None),
+            None => self.create(sink, source).await?,
         };
+        let position = checkpoint.position.clone();
+        let (mut source, table) = blocking(move || {
+            source.fit(Destination::Existing(&|field| has_column(&table, field)))?;
+            position.map_or(Ok(()), |position| source.resume(&position))?;
+            Ok((source, table))
+        })
+        .await?;
+        for note in source.take_notes() {
+            self.note(note);
+        }
         let columns = columns_for(source.as_ref(), &table, &self.load.target.table)?;
         for column in &columns {
             if let ColumnType::Timestamp { is_zoned: true, .. } = column.kind {
@@ -172,8 +179,10 @@ impl Attempt<'_> {
                 ));
             }
         }
-        let date_format = self.load.options.date_format.clone();
-        let mut conversion = Conversion::new(source.as_ref(), columns, date_format);
+        let mut conversion = Conversion::new(source.as_ref(), columns, &self.load.options);
+        if let Some(position) = &checkpoint.position {
+            conversion.keep_to(&position.conventions);
+        }
         if let Some(survey) = survey {
             conversion.learn(&survey);
         }
@@ -189,7 +198,7 @@ impl Attempt<'_> {
         }))
     }
 
-    fn report_claim(&self, checkpoint: &Checkpoint, total_bytes: u64) {
+    fn report_claim(&self, checkpoint: &Checkpoint, earlier: Vec<AttemptRows>, total_bytes: u64) {
         let progress = match &checkpoint.position {
             Some(position) => position.progress,
             None => Progress {
@@ -197,33 +206,22 @@ impl Attempt<'_> {
                 total_bytes,
             },
         };
-        let earlier = checkpoint.attempts.clone();
         (self.report)(Report::Claimed { earlier, progress });
-    }
-
-    fn check_rows_are_there(&self, checkpoint: &Checkpoint, table: Option<&Table>) -> Result<()> {
-        let written = checkpoint.attempts.iter().map(|it| it.rows.written).sum();
-        let state = match table {
-            None if written > 0 => "missing",
-            Some(table) if written > 0 && table.is_empty => "empty",
-            _ => return Ok(()),
-        };
-        Err(refused(format!(
-            "Earlier attempts committed {} to the table {}, but it is now {state}, so going on \
-             would leave them out. Restore the table, or start a new instance.",
-            counted(written, "row"),
-            self.load.target.table,
-        )))
     }
 
     async fn create(
         &self,
         sink: &mut dyn Sink,
-        names: Vec<String>,
-    ) -> Result<(Table, Option<Survey>)> {
-        let (open, date_format) = (self.open.clone(), self.load.options.date_format.clone());
-        let survey = blocking(move || Survey::of(open()?, date_format.as_deref())).await?;
-        let fields: Vec<_> = names.into_iter().zip(survey.types()).collect();
+        mut source: Box<dyn Source>,
+    ) -> Result<(Box<dyn Source>, Table, Option<Survey>)> {
+        let date_format = self.load.options.date_format.clone();
+        let (source, survey) = blocking(move || {
+            source.fit(Destination::New)?;
+            let survey = Survey::of(source.opener()()?, date_format.as_deref())?;
+            Ok((source, survey))
+        })
+        .await?;
+        let fields = survey.columns(source.as_ref());
         if let Some(statement) = sink.create(&fields).await? {
             self.note(statement);
         }
@@ -233,7 +231,7 @@ impl Attempt<'_> {
                 "The table {name} was dropped just after it was created. Try again."
             ))
         })?;
-        Ok((table, Some(survey)))
+        Ok((source, table, Some(survey)))
     }
 
     fn note(&self, line: String) {

@@ -59,8 +59,13 @@ pub fn columns_for(source: &dyn Source, table: &Table, table_name: &str) -> Resu
     Ok(chosen)
 }
 
+pub fn has_column(table: &Table, field: &str) -> bool {
+    let field = loosely(field);
+    table.columns.iter().any(|it| loosely(&it.name) == field)
+}
+
 /// `Order ID`, `order_id` and `OrderId` are one name.
-fn loosely(name: &str) -> String {
+pub fn loosely(name: &str) -> String {
     let kept = name
         .chars()
         .filter(|it| !it.is_whitespace() && !matches!(it, '_' | '-'));

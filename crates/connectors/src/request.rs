@@ -35,6 +35,8 @@ pub struct Load {
     /// Each new attempt must have a greater (`epoch`, `attempt`) than all before it.
     pub epoch: u64,
     pub attempt: u32,
+    /// What earlier attempts are known to have committed, at least, under this checkpoint.
+    pub earlier: Vec<AttemptRows>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,7 +56,7 @@ pub struct AttemptRows {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Report {
-    /// Earlier attempts are shut out, so their counts are final.
+    /// Earlier attempts are shut out, so their counts are final. One whose rows are gone has 0.
     Claimed {
         earlier: Vec<AttemptRows>,
         progress: Progress,

@@ -22,6 +22,8 @@ pub struct Checkpoint {
     pub position: Option<Position>,
     pub is_done: bool,
     pub attempts: Vec<AttemptRows>,
+    /// What an operator runs in the target to make the load start again.
+    pub discarding_statement: String,
 }
 
 pub struct Table {
@@ -34,6 +36,10 @@ pub struct Table {
 pub struct Column {
     pub name: String,
     pub kind: ColumnType,
+    /// The type of the values within a [`ColumnType::List`].
+    pub element: Option<ColumnType>,
+    /// Whether empty text is a value of it.
+    pub holds_text: bool,
     /// Its type in the target's own words.
     pub declared: String,
     /// The target computes it, and takes no value for it.
@@ -61,7 +67,8 @@ pub trait Sink: Send {
     /// after any commit in flight. Fails unless the claimant's pair is the greatest yet.
     async fn claim(&mut self) -> Result<Checkpoint>;
 
-    /// Like `claim`, but shuts out the claimant too, and creates nothing.
+    /// Like `claim`, but shuts out the claimant too. It creates nothing, so where there is no
+    /// checkpoint it shuts out nobody.
     async fn fence(&mut self) -> Result<Option<Checkpoint>>;
 
     /// Fails for a table that could keep rows of a transaction that failed, or lose committed ones.

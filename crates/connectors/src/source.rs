@@ -6,6 +6,7 @@ use model::Progress;
 
 use crate::batch::Batch;
 use crate::fault::Result;
+use crate::values::Conventions;
 
 /// A place between two rows. Only the kind of source that made it can read `token`, which has a
 /// version, and must still be understood by later releases.
@@ -13,9 +14,43 @@ use crate::fault::Result;
 pub struct Position {
     pub token: String,
     pub progress: Progress,
+    /// How the rows before it were read. The source leaves this to the conversion.
+    pub conventions: Conventions,
 }
 
-/// Opens the source at its first row. A load may do so more than once, to survey it.
+impl Position {
+    /// The token, then the conventions on a line of their own if there are any.
+    pub fn to_text(&self) -> String {
+        if self.conventions.is_empty() {
+            return self.token.clone();
+        }
+        let conventions = serde_json::to_string(&self.conventions).expect("they are plain data");
+        format!("{}\n{conventions}", self.token)
+    }
+
+    /// Text that is not understood stays in the token, which the source then refuses.
+    pub fn from_text(text: &str, progress: Progress) -> Self {
+        let parts = text.split_once('\n');
+        let parts = parts.and_then(|(token, rest)| Some((token, serde_json::from_str(rest).ok()?)));
+        let (token, conventions) = parts.unwrap_or((text, Conventions::new()));
+        Self {
+            token: token.to_owned(),
+            progress,
+            conventions,
+        }
+    }
+}
+
+/// The table that a source's fields are to go to.
+#[derive(Clone, Copy)]
+pub enum Destination<'a> {
+    /// Says whether a field of this name has a column.
+    Existing(&'a dyn Fn(&str) -> bool),
+    /// It will have a column for each field that needs one.
+    New,
+}
+
+/// Reads a source again from its first row, to survey it.
 pub type Opener = Arc<dyn Fn() -> Result<Box<dyn Source>> + Send + Sync>;
 
 /// Rows in an order that is the same each time. Every method may block.
@@ -25,6 +60,16 @@ pub trait Source: Send {
 
     /// Distinct, and never empty.
     fn fields(&self) -> &[String];
+
+    /// Decides what only the table can, before `resume` and `read`: which record names the fields,
+    /// if that is in doubt, and which unnamed fields are read. It may be called again.
+    fn fit(&mut self, destination: Destination) -> Result<()>;
+
+    /// Whether the source made this field's name up.
+    fn is_unnamed(&self, field: &str) -> bool;
+
+    /// It gives the same fields and rows, whatever the source's name has come to stand for.
+    fn opener(&self) -> Opener;
 
     /// Whether `1.234` might be over a thousand.
     fn may_use_decimal_commas(&self) -> bool;

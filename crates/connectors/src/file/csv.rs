@@ -1,18 +1,22 @@
 //! One CSV file as a source.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use model::{Failure, FileOptions, counted};
 use serde::{Deserialize, Serialize};
 
 use super::cursor::{Cursor, MAX_RECORD_BYTES};
-use super::header::Header;
+use super::header::{Doubt, Header};
 use super::records::{Boundary, Syntax, is_empty_row, unescape};
-use super::text::{Beyond, CHUNK_BYTES, Text};
+use super::text::{Beyond, CHUNK_BYTES, OpenFile, Text};
 use crate::batch::{Batch, Cell, Quoting};
 use crate::fault::{Result, refused, shown};
 use crate::halt::Halt;
-use crate::source::{Position, Source};
+use crate::source::{Destination, Opener, Position, Source};
+use crate::values::Conventions;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
 
 /// A position as the target stores it. A change of meaning needs a new variant.
 #[derive(Serialize, Deserialize)]
@@ -34,14 +38,17 @@ enum Flaw {
     TooLong,
     Width(usize),
     HeaderAgain,
+    ByteOrderMark,
     Unnamed(usize, Cell),
 }
 
 pub struct CsvFile {
     cursor: Cursor,
     header: Header,
+    /// The field that each cell of a record is read as. It is empty for one that must be empty.
+    labels: Vec<String>,
     fields: Vec<String>,
-    nulls: Vec<String>,
+    options: FileOptions,
     cells: Vec<Cell>,
     lines: Vec<u64>,
     empty_rows: u64,
@@ -49,27 +56,52 @@ pub struct CsvFile {
 
 impl CsvFile {
     pub fn open(path: &Path, options: &FileOptions, halt: Halt) -> Result<Self> {
-        let mut cursor = Cursor::new(Text::open(path, options.encoding.as_deref(), halt)?);
-        let header = Header::read(&mut cursor, options)?;
-        Ok(Self {
+        let file = OpenFile::open(path, options.encoding.as_deref(), halt)?;
+        Self::at_start(Arc::new(file), options.clone())
+    }
+
+    fn at_start(file: Arc<OpenFile>, options: FileOptions) -> Result<Self> {
+        let mut cursor = Cursor::new(Text::new(file));
+        let header = Header::read(&mut cursor, &options)?;
+        let mut source = Self {
             cursor,
-            fields: header
-                .names
-                .iter()
-                .filter(|name| !name.is_empty())
-                .cloned()
-                .collect(),
             header,
-            nulls: options.nulls.clone(),
+            labels: Vec::new(),
+            fields: Vec::new(),
+            options,
             cells: Vec::new(),
             lines: Vec::new(),
             empty_rows: 0,
-        })
+        };
+        source.label(source.header.names.clone());
+        Ok(source)
+    }
+
+    fn label(&mut self, labels: Vec<String>) {
+        self.fields = labels.iter().filter(|it| !it.is_empty()).cloned().collect();
+        self.labels = labels;
+    }
+
+    /// Of two records that could be the header, takes the one that names the table's columns.
+    fn settle(&mut self, doubt: Doubt, destination: Destination) -> Result<()> {
+        let Destination::Existing(has_column) = destination else {
+            return Err(doubt.failure);
+        };
+        let fits = |source: &Self| source.fields.iter().all(|field| has_column(field));
+        if !fits(self) {
+            let options = FileOptions {
+                header_row: Some(doubt.first_line),
+                ..self.options.clone()
+            };
+            let untitled = Self::at_start(self.cursor.text.file.clone(), options);
+            *self = untitled.ok().filter(fits).ok_or(doubt.failure)?;
+        }
+        Ok(())
     }
 
     /// Gathers rows from the window, up to the boundary that it returns.
     fn gather(&mut self, max_rows: usize) -> (Boundary, Option<Flaw>) {
-        let (text, names) = (self.cursor.text.window(), &self.header.names);
+        let (text, names) = (self.cursor.text.window(), &self.labels);
         let mut records = self.cursor.records();
         self.cells.clear();
         self.lines.clear();
@@ -91,8 +123,13 @@ impl CsvFile {
                         self.cells.truncate(first);
                         continue;
                     }
+                    row if row[0].quoting == Quoting::Bare
+                        && row[0].of(text).starts_with(BYTE_ORDER_MARK) =>
+                    {
+                        Some(Flaw::ByteOrderMark)
+                    }
                     row if row.len() != names.len() => Some(Flaw::Width(row.len())),
-                    row if is_header(text, row, names) => Some(Flaw::HeaderAgain),
+                    row if self.header.is_repeated_by(text, row) => Some(Flaw::HeaderAgain),
                     _ => {
                         let has_unnamed = self.fields.len() < names.len();
                         match has_unnamed.then(|| drop_unnamed(&mut self.cells, first, names)) {
@@ -114,11 +151,12 @@ impl CsvFile {
     fn explain(&mut self, flaw: Flaw, before: Boundary) -> Failure {
         let problem = match flaw {
             Flaw::Unnamed(index, cell) => format!(
-                "field {} holds {}, but has no name in the header on line {}. Name it, or set \
-                 header_row if that is not the header.",
+                "field {} holds {}, but has no name in the header on line {}. Name it, add the \
+                 column {} to the table, or set header_row if that is not the header.",
                 index + 1,
                 shown(cell.of(self.cursor.text.window())),
-                self.header.line
+                self.header.line,
+                self.header.stand_in(index)
             ),
             Flaw::Width(width) => format!(
                 "the row has {}, but the header on line {} has {}. Quote values that hold {}, and \
@@ -128,7 +166,14 @@ impl CsvFile {
                 self.header.names.len(),
                 shown(&[self.cursor.delimiter])
             ),
-            Flaw::HeaderAgain => "the header is repeated here. Remove this line.".into(),
+            Flaw::HeaderAgain => "the header is repeated here. If files were joined, remove this \
+                line. If it is a real row, put _ before a name in the header, which still finds its \
+                column, and load the file anew."
+                .into(),
+            Flaw::ByteOrderMark => "the line starts with a byte order mark, as it does where files \
+                were joined and the header is repeated. Remove the line if it is a header, and \
+                otherwise the mark."
+                .into(),
             Flaw::Syntax(syntax) => {
                 self.cursor.pass(before);
                 return self.cursor.bad_syntax(syntax);
@@ -144,20 +189,6 @@ impl CsvFile {
     fn is_at_end(&self, boundary: Boundary) -> bool {
         self.cursor.text.beyond == Beyond::End && boundary.offset == self.cursor.text.window().len()
     }
-}
-
-/// The first name may follow the byte order mark of a file that was joined on.
-#[inline]
-fn is_header(text: &[u8], row: &[Cell], names: &[String]) -> bool {
-    let is_name = |(cell, name): (&Cell, &String)| {
-        let value = cell.of(text);
-        value
-            .strip_prefix(b"\xEF\xBB\xBF")
-            .unwrap_or(value)
-            .trim_ascii()
-            == name.as_bytes()
-    };
-    names.len() > 1 && row.iter().zip(names).all(is_name)
 }
 
 fn drop_unnamed(
@@ -181,11 +212,44 @@ fn drop_unnamed(
 
 impl Source for CsvFile {
     fn name(&self) -> &str {
-        &self.cursor.text.name
+        &self.cursor.text.file.name
     }
 
     fn fields(&self) -> &[String] {
         &self.fields
+    }
+
+    fn fit(&mut self, destination: Destination) -> Result<()> {
+        if let Some(doubt) = self.header.doubt.take() {
+            self.settle(doubt, destination)?;
+        }
+        let mut labels = self.header.names.clone();
+        for (index, label) in labels
+            .iter_mut()
+            .enumerate()
+            .filter(|(_, it)| it.is_empty())
+        {
+            let name = self.header.stand_in(index);
+            if !matches!(destination, Destination::Existing(has_column) if !has_column(&name)) {
+                *label = name;
+            }
+        }
+        self.label(labels);
+        Ok(())
+    }
+
+    fn is_unnamed(&self, field: &str) -> bool {
+        !self.header.names.iter().any(|name| name == field)
+    }
+
+    fn opener(&self) -> Opener {
+        let file = self.cursor.text.file.clone();
+        let (options, labels) = (self.options.clone(), self.labels.clone());
+        Arc::new(move || {
+            let mut again = Self::at_start(file.clone(), options.clone())?;
+            again.label(labels.clone());
+            Ok(Box::new(again))
+        })
     }
 
     fn may_use_decimal_commas(&self) -> bool {
@@ -246,7 +310,13 @@ impl Source for CsvFile {
         for cell in &mut self.cells {
             match cell.quoting {
                 Quoting::Escaped => unescape(text, cell),
-                Quoting::Bare if self.nulls.iter().any(|it| it.as_bytes() == cell.of(text)) => {
+                Quoting::Bare
+                    if self
+                        .options
+                        .nulls
+                        .iter()
+                        .any(|it| it.as_bytes() == cell.of(text)) =>
+                {
                     cell.end = cell.start;
                 }
                 _ => {}
@@ -273,6 +343,7 @@ impl Source for CsvFile {
         Position {
             token: serde_json::to_string(&token).expect("a token is plain data"),
             progress: self.cursor.text.progress(),
+            conventions: Conventions::new(),
         }
     }
 

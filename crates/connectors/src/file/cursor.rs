@@ -80,7 +80,7 @@ impl Cursor {
     }
 
     pub fn bad(&self, line: u64, problem: &str) -> Failure {
-        refused(format!("{} line {line}: {problem}", self.text.name))
+        refused(format!("{} line {line}: {problem}", self.text.file.name))
     }
 
     pub fn too_long(&self) -> Failure {

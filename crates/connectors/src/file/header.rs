@@ -1,25 +1,36 @@
 //! The start of a CSV file: a title, if it has one, and the names of its fields.
 
-use model::{FileOptions, counted};
+use model::{Failure, FileOptions, counted};
 
 use super::cursor::Cursor;
-use super::layout::{Unclear, layout_of};
+use super::layout::{Rivals, layout_of};
 use super::records::{is_empty_row, unescape};
 use super::text::Beyond;
-use crate::batch::Quoting;
+use crate::batch::{Cell, Quoting};
 use crate::fault::{Result, refused, shown};
+use crate::matching::loosely;
 
 pub struct Header {
     /// One for each cell of a record. It is empty where a spreadsheet padded its rows.
     pub names: Vec<String>,
     pub line: u64,
     pub notes: Vec<String>,
+    pub doubt: Option<Doubt>,
+    /// Whether a row that equals it is more likely a joined file's header than data.
+    is_distinctive: bool,
+}
+
+/// The header may be on an earlier line, which was passed over as a title.
+pub struct Doubt {
+    pub first_line: u64,
+    pub failure: Failure,
 }
 
 impl Header {
     /// Sets the cursor's delimiter, and leaves it at the first row.
     pub fn read(cursor: &mut Cursor, options: &FileOptions) -> Result<Self> {
-        let mut notes = Vec::from_iter(find(cursor, options)?);
+        let (note, doubt) = find(cursor, options)?;
+        let mut notes = Vec::from_iter(note);
         let mut cells = Vec::new();
         let (boundary, line) = loop {
             cells.clear();
@@ -52,14 +63,42 @@ impl Header {
             }
             String::from_utf8_lossy(cell.of(text)).trim().to_owned()
         });
+        let names: Vec<_> = names.collect();
         let header = Self {
-            names: names.collect(),
+            is_distinctive: names.len() > 1 && !are_positions(&names),
+            names,
             line,
             notes,
+            doubt,
         };
         match header.problem() {
-            Some(problem) => Err(cursor.bad(line, &problem)),
+            Some(problem) => Err(header
+                .doubt
+                .map_or(cursor.bad(line, &problem), |it| it.failure)),
             None => Ok(header),
+        }
+    }
+
+    #[inline]
+    pub fn is_repeated_by(&self, text: &[u8], row: &[Cell]) -> bool {
+        let is_name = |(cell, name): (&Cell, &String)| {
+            let value = cell.of(text).trim_ascii();
+            match cell.quoting {
+                Quoting::Escaped => {
+                    name.contains('"') && value == name.replace('"', "\"\"").as_bytes()
+                }
+                _ => value == name.as_bytes(),
+            }
+        };
+        self.is_distinctive && row.iter().zip(&self.names).all(is_name)
+    }
+
+    /// What an unnamed field is called.
+    pub fn stand_in(&self, index: usize) -> String {
+        let name = format!("column_{}", index + 1);
+        match self.names.iter().any(|it| loosely(it) == loosely(&name)) {
+            true => name + "_unnamed",
+            false => name,
         }
     }
 
@@ -84,8 +123,19 @@ impl Header {
     }
 }
 
-/// Moves past what stands above the header, and says so if the file alone decided that.
-fn find(cursor: &mut Cursor, options: &FileOptions) -> Result<Option<String>> {
+/// `0,1,2` or `1,2,3`, as programs number columns that have no names.
+fn are_positions(names: &[String]) -> bool {
+    let given = names.iter().filter(|name| !name.is_empty());
+    [0_usize, 1].iter().any(|&first| {
+        given
+            .clone()
+            .zip(first..)
+            .all(|(name, number)| *name == number.to_string())
+    })
+}
+
+/// Moves past what stands above the header, with a note if the file alone decided that.
+fn find(cursor: &mut Cursor, options: &FileOptions) -> Result<(Option<String>, Option<Doubt>)> {
     cursor.text.widen()?;
     let mut delimiter = options.delimiter;
     if let Some(header_row) = options.header_row {
@@ -112,38 +162,43 @@ fn find(cursor: &mut Cursor, options: &FileOptions) -> Result<Option<String>> {
     }
     let (sample, is_whole) = (cursor.text.window(), cursor.text.beyond == Beyond::End);
     let layout = layout_of(sample, is_whole, delimiter, options.header_row.is_none());
-    let layout =
-        layout.map_err(|unclear| cursor.bad(cursor.line, &advice(&unclear, cursor.line)))?;
-    cursor.delimiter = layout.delimiter;
-    cursor.pass_lines(layout.title_lines)?;
-    Ok((layout.title_lines > 0).then(|| {
-        let (above, line) = (counted(cursor.line - 1, "line"), cursor.line);
-        format!("The header is on line {line}. Passed over a title of {above}; header_row overrides that.")
-    }))
-}
-
-fn advice(unclear: &Unclear, first_line: u64) -> String {
-    match *unclear {
-        Unclear::Delimiter(one, other) => format!(
+    let first_line = cursor.line;
+    let layout = layout.map_err(|Rivals(one, other)| {
+        let problem = format!(
             "the fields could be separated by {} or by {}. Set delimiter to say which.",
             shown(&[one]),
             shown(&[other])
-        ),
-        Unclear::TitleOrOneColumn {
-            delimiter,
-            wide_line,
-        } => format!(
-            "this line has one field, but {} splits those below it. If it is a title, set \
-             header_row: {}. If the file has one column, set header_row: {first_line}, and a \
-             delimiter that its values do not hold.",
-            shown(&[delimiter]),
-            first_line + wide_line
-        ),
-    }
+        );
+        cursor.bad(first_line, &problem)
+    })?;
+    let blank_bytes = sample.len() - sample.trim_ascii_start().len();
+    let first_text = sample[blank_bytes..]
+        .split(|it| b"\r\n".contains(it))
+        .next();
+    let first_text = shown(first_text.unwrap_or_default());
+    cursor.delimiter = layout.delimiter;
+    cursor.pass_lines(layout.title_lines)?;
+    let line = cursor.line;
+    let note = (layout.title_lines > 0).then(|| {
+        let above = counted(line - 1, "line");
+        format!("The header is on line {line}. Passed over a title of {above}; header_row overrides that.")
+    });
+    let doubt = layout.is_in_doubt.then(|| {
+        let problem = format!(
+            "{first_text} could be the header or a title. If the header is on line {line}, set \
+             header_row: {line}. If it is here, set header_row: {first_line}, and for a file of one \
+             column also a delimiter that its values do not hold."
+        );
+        Doubt {
+            first_line,
+            failure: cursor.bad(first_line, &problem),
+        }
+    });
+    Ok((note, doubt))
 }
 
-fn no_header(cursor: &Cursor, options: &FileOptions) -> model::Failure {
-    let name = &cursor.text.name;
+fn no_header(cursor: &Cursor, options: &FileOptions) -> Failure {
+    let name = &cursor.text.file.name;
     refused(match options.header_row {
         Some(row) if row > 1 => format!("{name} ends before line {row}. Correct header_row."),
         _ => format!("{name} is empty. A CSV file needs at least a header that names its fields."),

@@ -10,21 +10,29 @@ pub struct Layout {
     pub delimiter: u8,
     /// The lines of a title above the header.
     pub title_lines: u64,
+    /// The title might as well be the header and its first rows.
+    pub is_in_doubt: bool,
 }
 
-/// Why the file has to say more about itself. Lines count from the sample's start, and from 0.
-pub enum Unclear {
-    Delimiter(u8, u8),
-    TitleOrOneColumn { delimiter: u8, wide_line: u64 },
-}
+/// Two delimiters that split the sample equally well.
+pub struct Rivals(pub u8, pub u8);
 
 struct Record {
     line: u64,
     width: usize,
     filled: usize,
-    /// Some cell starts with a digit and has no letter, as no column's name does.
-    has_figures: bool,
+    leading_blanks: usize,
+    /// For each cell, unless it is empty: whether it starts with a digit and has no letter.
+    figures: Vec<Option<bool>>,
+    /// A space follows a delimiter, as it does in an address or a sentence.
+    is_prose: bool,
     follows_empty_row: bool,
+}
+
+impl Record {
+    fn could_name_all(&self) -> bool {
+        self.figures.iter().all(|it| *it == Some(false))
+    }
 }
 
 /// The sample as one delimiter splits it.
@@ -46,7 +54,13 @@ impl Reading {
                     line,
                     width: cells.len(),
                     filled: values.clone().filter(|value| !value.is_empty()).count(),
-                    has_figures: values.clone().any(is_figure),
+                    leading_blanks: values.clone().take_while(|value| value.is_empty()).count(),
+                    figures: values
+                        .map(|value| (!value.is_empty()).then(|| is_figure(value)))
+                        .collect(),
+                    is_prose: cells[1..]
+                        .iter()
+                        .any(|cell| cell.of(text).starts_with(b" ")),
                     follows_empty_row,
                 });
             }
@@ -70,18 +84,42 @@ impl Reading {
         })
     }
 
-    /// The header below a title, where what is above it cannot be a header with its first rows.
-    fn header_below_title(&self) -> Option<&Record> {
-        let index = (1..=MAX_TITLE_RECORDS).find(|&index| self.is_table_from(index))?;
-        let (title, [header, rows @ ..]) = self.records.split_at(index) else {
+    /// The likeliest header below the first record, if what is above it could be a title.
+    fn titled(&self) -> Option<(Layout, usize)> {
+        let starts = (1..=MAX_TITLE_RECORDS).filter(|&index| self.is_table_from(index));
+        let index = starts.min_by_key(|&index| !self.records[index].could_name_all())?;
+        let (title @ [first, ..], [header, rows @ ..]) = self.records.split_at(index) else {
             return None;
         };
+        let is_single = title
+            .iter()
+            .all(|it| it.filled == 1 && it.leading_blanks == 0);
         let is_set_apart =
             header.follows_empty_row && title.iter().all(|it| it.filled < header.filled);
-        let stands_out =
-            title.iter().all(|it| it.filled == 1) && rows.iter().any(|it| it.has_figures);
-        let names_all = header.filled == header.width && !header.has_figures;
-        (names_all && (is_set_apart || stands_out)).then_some(header)
+        let heads_figures = (0..header.width).any(|column| {
+            let mut values = rows.iter().filter_map(|row| row.figures[column]).peekable();
+            values.peek().is_some() && values.all(|is_figure| is_figure)
+        });
+        let signs = [is_single, is_set_apart, heads_figures && !header.is_prose];
+        let is_clear = header.could_name_all()
+            && signs.iter().filter(|it| **it).count() > 1
+            && !self.is_table_from(0);
+
+        // Leading fields with no name are an index, as pandas writes it.
+        let leaves_names_out = first.leading_blanks + first.filled < header.filled;
+        let is_possible = match self.is_table_from(0) {
+            true => leaves_names_out && header.could_name_all(),
+            false if first.filled == 1 && first.width > 1 => {
+                leaves_names_out || (index == 1 && header.could_name_all())
+            }
+            false => is_set_apart || (first.filled == 1 && !rows.is_empty()),
+        };
+        let layout = Layout {
+            delimiter: self.delimiter,
+            title_lines: header.line,
+            is_in_doubt: !is_clear,
+        };
+        (is_clear || is_possible).then_some((layout, header.width))
     }
 }
 
@@ -99,7 +137,7 @@ pub fn layout_of(
     is_whole: bool,
     delimiter: Option<u8>,
     may_have_title: bool,
-) -> Result<Layout, Unclear> {
+) -> Result<Layout, Rivals> {
     let candidates = delimiter.map_or(DELIMITERS.to_vec(), |given| vec![given]);
     let readings: Vec<_> = candidates
         .iter()
@@ -109,38 +147,26 @@ pub fn layout_of(
         Ok(Layout {
             delimiter,
             title_lines: 0,
+            is_in_doubt: false,
         })
     };
 
     let mut tables = readings.iter().filter(|it| it.is_table_from(0));
     match (tables.next(), tables.next()) {
-        (Some(one), Some(other)) => return Err(Unclear::Delimiter(one.delimiter, other.delimiter)),
-        (Some(only), None) => return untitled(only.delimiter),
+        (Some(one), Some(other)) => return Err(Rivals(one.delimiter, other.delimiter)),
+        (Some(only), None) => {
+            let titled = only.titled().filter(|_| may_have_title);
+            return titled.map_or(untitled(only.delimiter), |(layout, _)| Ok(layout));
+        }
         _ => {}
     }
-    if may_have_title {
-        let titled = readings
-            .iter()
-            .filter_map(|it| Some((it.delimiter, it.header_below_title()?)));
-        if let Some((delimiter, header)) = titled.max_by_key(|(_, header)| header.width) {
-            return Ok(Layout {
-                delimiter,
-                title_lines: header.line,
-            });
-        }
+    let titled = readings
+        .iter()
+        .filter(|_| may_have_title)
+        .filter_map(Reading::titled);
+    if let Some((layout, _)) = titled.max_by_key(|(layout, width)| (!layout.is_in_doubt, *width)) {
+        return Ok(layout);
     }
     let widest = readings.iter().rev().max_by_key(|it| it.first_width());
-    if let Some(widest) = widest.filter(|it| it.first_width() > 1) {
-        return untitled(widest.delimiter);
-    }
-    let wide_below = readings
-        .iter()
-        .find(|it| it.records.len() > 2 && it.is_table_from(1));
-    match wide_below {
-        Some(Reading { delimiter, records }) if may_have_title => Err(Unclear::TitleOrOneColumn {
-            delimiter: *delimiter,
-            wide_line: records[1].line,
-        }),
-        _ => untitled(candidates[0]),
-    }
+    untitled(widest.map_or(candidates[0], |it| it.delimiter))
 }

@@ -1,8 +1,10 @@
 //! A file as UTF-8 text, through a window that moves forward and hashes what it leaves behind.
 
 use std::fs::{File, Metadata};
-use std::io::{self, Read};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::Path;
+use std::sync::Arc;
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 use model::{Failure, Progress};
@@ -24,12 +26,18 @@ pub enum Beyond {
     Malformed,
 }
 
-pub struct Text {
+/// One open file, which stays the same if another is renamed over it.
+pub struct OpenFile {
     pub name: String,
     extension: String,
-    file: File,
+    handle: File,
     as_opened: Metadata,
+    encoding: &'static Encoding,
     halt: Halt,
+}
+
+pub struct Text {
+    pub file: Arc<OpenFile>,
     decoder: Decoder,
     raw: Vec<u8>,
     raw_bytes_read: u64,
@@ -41,7 +49,7 @@ pub struct Text {
     passed_hash: Xxh3Default,
 }
 
-impl Text {
+impl OpenFile {
     /// A byte order mark wins over `encoding`.
     pub fn open(path: &Path, encoding: Option<&str>, halt: Halt) -> Result<Self> {
         let name = path.display().to_string();
@@ -71,9 +79,18 @@ impl Text {
                 .to_string_lossy()
                 .to_lowercase(),
             name,
-            file,
+            handle: file,
+            encoding,
             halt,
-            decoder: encoding.new_decoder(),
+        })
+    }
+}
+
+impl Text {
+    pub fn new(file: Arc<OpenFile>) -> Self {
+        Self {
+            decoder: file.encoding.new_decoder(),
+            file,
             raw: vec![0; CHUNK_BYTES],
             raw_bytes_read: 0,
             buffer: Vec::new(),
@@ -82,7 +99,7 @@ impl Text {
             beyond: Beyond::More,
             passed_bytes: 0,
             passed_hash: Xxh3Default::new(),
-        })
+        }
     }
 
     pub fn window(&self) -> &[u8] {
@@ -116,7 +133,7 @@ impl Text {
         let done = u128::from(self.raw_bytes_read) * u128::from(self.passed_bytes) / decoded.max(1);
         Progress {
             done_bytes: done as u64,
-            total_bytes: self.as_opened.len(),
+            total_bytes: self.file.as_opened.len(),
         }
     }
 
@@ -126,7 +143,7 @@ impl Text {
             return Ok(());
         }
         let length = self.read_chunk()?;
-        let is_last = length == 0 || self.raw_bytes_read >= self.as_opened.len();
+        let is_last = length == 0 || self.raw_bytes_read >= self.file.as_opened.len();
         if self.start > 0 {
             self.buffer.copy_within(self.start..self.end, 0);
             (self.start, self.end) = (0, self.end - self.start);
@@ -152,18 +169,23 @@ impl Text {
     }
 
     fn read_chunk(&mut self) -> Result<usize> {
-        self.halt.check()?;
-        let name = &self.name;
+        self.file.halt.check()?;
+        let name = &self.file.name;
         let fail = |error| cannot_read(name, &error);
-        let length = self.file.read(&mut self.raw).map_err(fail)?;
+        let length = self
+            .file
+            .handle
+            .read_at(&mut self.raw, self.raw_bytes_read)
+            .map_err(fail)?;
         // Asked after the read, so that no chunk of other content is ever used.
-        let now = self.file.metadata().map_err(fail)?;
-        if now.len() > self.as_opened.len() {
+        let now = self.file.handle.metadata().map_err(fail)?;
+        if now.len() > self.file.as_opened.len() {
             return Err(unreadable(format!(
                 "{name} grew while it was being read. Recover once it is complete."
             )));
         }
-        if now.len() < self.as_opened.len() || now.modified().ok() != self.as_opened.modified().ok()
+        if now.len() < self.file.as_opened.len()
+            || now.modified().ok() != self.file.as_opened.modified().ok()
         {
             return Err(refused(format!(
                 "{name}: the source changed while it was being read. Recovery goes on from the \
@@ -171,7 +193,7 @@ impl Text {
             )));
         }
         if self.raw_bytes_read == 0
-            && let Some(format) = foreign_format(&self.raw[..length], &self.extension)
+            && let Some(format) = foreign_format(&self.raw[..length], &self.file.extension)
         {
             return Err(refused(format!(
                 "{name} is {format}, and only plain CSV can be loaded. Convert it to CSV first."

@@ -14,7 +14,7 @@ use crate::source::Position;
 /// Of a checkpoint's rows. A release reads every format up to its own.
 const FORMAT: u64 = 1;
 pub const CHECKPOINTS: &str = "reprise_checkpoints";
-const ATTEMPTS: &str = "reprise_attempts";
+pub const ATTEMPTS: &str = "reprise_attempts";
 
 /// Stored in users' databases, so it can never change.
 pub fn checkpoint_id(key: &CheckpointKey) -> String {
@@ -85,7 +85,12 @@ impl Ledger {
                 )));
             }
             Some(stored) => stored.checkpoint,
-            None => Checkpoint::default(),
+            None => {
+                // Counts that outlived their checkpoint describe no position.
+                let sql = format!("DELETE FROM {} WHERE checkpoint_id = $1", self.attempts);
+                session.query(&sql, self.as_id()).await?;
+                Checkpoint::default()
+            }
         };
         let sql = format!(
             "INSERT INTO {} (id, epoch, attempt, domain, workflow, task, scope, target, format, state, fenced)
@@ -128,10 +133,10 @@ impl Ledger {
              WHERE id = $1 AND epoch = $2 AND attempt = $3 AND fenced = 0 RETURNING format",
             self.checkpoints
         );
-        let Position { token, progress } = &point.position;
+        let progress = point.position.progress;
         let parameters = self.as_holder([
             if point.is_last { "done" } else { "loading" }.into(),
-            token.as_str().into(),
+            Datum::Text(point.position.to_text()),
             progress.done_bytes.into(),
             progress.total_bytes.into(),
         ]);
@@ -198,13 +203,20 @@ impl Ledger {
                 target: row.text(2).to_owned(),
                 checkpoint: Checkpoint {
                     is_done: row.text(3) == "done",
-                    position: (!row.text(4).is_empty()).then(|| Position {
-                        token: row.text(4).to_owned(),
-                        progress: Progress {
-                            done_bytes: row.count(5),
-                            total_bytes: row.count(6),
-                        },
+                    position: (!row.text(4).is_empty()).then(|| {
+                        let (done_bytes, total_bytes) = (row.count(5), row.count(6));
+                        Position::from_text(
+                            row.text(4),
+                            Progress {
+                                done_bytes,
+                                total_bytes,
+                            },
+                        )
                     }),
+                    discarding_statement: format!(
+                        "DELETE FROM {checkpoints} WHERE id = '{}';",
+                        self.id
+                    ),
                     attempts: attempts.iter().map(attempt_rows).collect(),
                 },
             }))

@@ -16,7 +16,7 @@ const LOCK_WAIT: std::time::Duration = std::time::Duration::from_secs(30);
 /// It connects when it is first used.
 pub fn sink_for(target: &Target, claimant: Claimant) -> Result<Box<dyn Sink>> {
     match target.url.split_once(':') {
-        Some(("sqlite", path)) => Ok(Box::new(sqlite::SqliteSink::new(path, target, claimant)?)),
+        Some(("sqlite", _)) => Ok(Box::new(sqlite::SqliteSink::new(target, claimant)?)),
         Some(("postgres" | "postgresql", _)) => {
             Ok(Box::new(postgres::PostgresSink::new(target, claimant)?))
         }

@@ -1,9 +1,13 @@
 //! Checks one cell against its column, and hands it to a sink's format.
 
+use std::cell::Cell;
+
+use super::interval::is_finer_than;
+use super::list::check_elements;
 use super::misfit::Misfit;
 use super::moment::Moment;
 use super::number::{Number, digits, short_integer};
-use super::spelling::{Evidence, number_readings};
+use super::spelling::{Convention, Evidence, number_readings};
 use super::{ColumnType, Format, NonFinite, Value};
 
 /// How one field is read. The evidence is `None` until the source has been surveyed.
@@ -14,6 +18,11 @@ pub struct Field {
     pub date_format: Option<String>,
     pub decimal_mark: Option<Evidence>,
     pub date_order: Option<Evidence>,
+    /// How its values have been read so far, in earlier attempts too.
+    pub convention: Cell<Option<Convention>>,
+    /// What stands for NULL even in quotes.
+    pub quoted_nulls: Vec<String>,
+    pub element: Option<Box<Field>>,
 }
 
 #[inline(always)]
@@ -23,6 +32,40 @@ pub fn put<F: Format>(out: &mut Vec<u8>, value: Value) -> Result<(), Misfit> {
 }
 
 impl Field {
+    pub fn new(kind: ColumnType) -> Self {
+        Self {
+            kind,
+            replaces_null: false,
+            may_use_decimal_commas: false,
+            date_format: None,
+            decimal_mark: None,
+            date_order: None,
+            convention: Cell::new(None),
+            quoted_nulls: Vec::new(),
+            element: None,
+        }
+    }
+
+    /// An element reaches the target as it is written, so it must follow the target's convention.
+    pub fn element(kind: ColumnType) -> Self {
+        let convention = match kind {
+            ColumnType::Money(currency) if currency.has_decimal_comma => Convention::DecimalComma,
+            _ => Convention::DecimalPoint,
+        };
+        Self {
+            convention: Cell::new(Some(convention)),
+            ..Self::new(kind)
+        }
+    }
+
+    #[inline(always)]
+    fn follow(&self, convention: Convention) -> Result<(), Misfit> {
+        match self.convention.replace(Some(convention)) {
+            Some(earlier) if earlier != convention => Err(Misfit::Contradicts(earlier)),
+            _ => Ok(()),
+        }
+    }
+
     #[inline(always)]
     pub fn convert<F: Format>(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
         match self.kind {
@@ -70,6 +113,19 @@ impl Field {
                 ..
             } if most_places(text) > max => Err(Misfit::WouldRound),
             ColumnType::Foreign { .. } => put::<F>(out, Value::Text(text)),
+            ColumnType::Money(currency) => {
+                self.number::<F>(currency.without_symbol(text).as_bytes(), out)
+            }
+            ColumnType::CoarseInterval(finest) if is_finer_than(text, finest) => {
+                Err(Misfit::TooFine)
+            }
+            ColumnType::CoarseInterval(_) => put::<F>(out, Value::Text(text)),
+            ColumnType::List => {
+                if let Some(element) = &self.element {
+                    check_elements(text, element)?;
+                }
+                put::<F>(out, Value::Text(text))
+            }
             ColumnType::TextOrNumber => put::<F>(out, text_or_number(text)?),
             ColumnType::DateText => self.date_text::<F>(text, out),
         }
@@ -79,7 +135,12 @@ impl Field {
     fn number<F: Format>(&self, text: &[u8], out: &mut Vec<u8>) -> Result<(), Misfit> {
         let plain;
         let number = match Number::parse(text) {
-            Some(number) if !(self.may_use_decimal_commas && number.could_be_grouped()) => number,
+            Some(number) if !(self.may_use_decimal_commas && number.could_be_grouped()) => {
+                if !number.digits()[1].is_empty() {
+                    self.follow(Convention::DecimalPoint)?;
+                }
+                number
+            }
             _ => {
                 plain = match self.respell(text) {
                     Ok(plain) => plain,
@@ -104,41 +165,59 @@ impl Field {
                 number.check_fits(limits)?;
                 put::<F>(out, Value::Decimal(&number))
             }
+            ColumnType::Money(currency) => put::<F>(out, Value::Text(&currency.spell(&number)?)),
             _ => put::<F>(out, integer_or_float(&number)?),
         }
     }
 
     fn respell(&self, text: &[u8]) -> Result<String, Misfit> {
         let readings = number_readings(text);
-        match (readings.first, readings.second) {
-            (None, None) => Err(Misfit::NotANumber),
-            (Some(only), None) | (None, Some(only)) => Ok(only),
-            (Some(point), Some(comma)) if point == comma => Ok(point),
-            (Some(point), Some(comma)) => match self.decimal_mark.ok_or(Misfit::NeedsSurvey)? {
-                Evidence {
-                    first: true,
-                    second: false,
-                } => Ok(point),
-                Evidence {
-                    first: false,
-                    second: true,
-                } => Ok(comma),
-                // Nothing in the file speaks against the standard reading of `1.234`.
-                Evidence::NONE if text.contains(&b'.') => Ok(point),
-                _ => Err(Misfit::UnclearNumber),
-            },
+        if readings.first == readings.second {
+            return readings.first.ok_or(Misfit::NotANumber);
         }
+        let evidence = match readings.evidence() {
+            // Between commas, `1.234` has its standard reading.
+            Evidence::NONE if !self.may_use_decimal_commas && text.contains(&b'.') => {
+                Evidence::FIRST
+            }
+            Evidence::NONE => self.decimal_mark.ok_or(Misfit::NeedsSurvey)?,
+            own => own,
+        };
+        let (plain, convention) = match evidence {
+            Evidence::FIRST => (readings.first, Convention::DecimalPoint),
+            Evidence::SECOND => (readings.second, Convention::DecimalComma),
+            _ => return Err(Misfit::UnclearNumber),
+        };
+        self.follow(convention)?;
+        plain.ok_or(Misfit::NotANumber)
     }
 
     #[inline(always)]
     fn moment(&self, text: &[u8]) -> Result<Moment, Misfit> {
         let text = text.trim_ascii();
         if let Some(format) = &self.date_format {
-            return Moment::formatted(text, format)
-                .or_else(|| Moment::iso(text))
-                .ok_or(Misfit::NotADate);
+            return self.formatted_moment(text, format);
         }
         Moment::iso(text).map_or_else(|| self.spelled_moment(text), Ok)
+    }
+
+    fn formatted_moment(&self, text: &[u8], format: &str) -> Result<Moment, Misfit> {
+        let moment = Moment::formatted(text, format).or_else(|| Moment::iso(text));
+        // An earlier attempt may have had no format.
+        if let Some(earlier) = self.convention.get()
+            && let Some(readings) = Moment::readings(text)
+        {
+            let is_day_first = earlier == Convention::DayFirst;
+            let before = if is_day_first {
+                readings.first
+            } else {
+                readings.second
+            };
+            if moment.is_some() && moment != before {
+                return Err(Misfit::Contradicts(earlier));
+            }
+        }
+        moment.ok_or(Misfit::NotADate)
     }
 
     fn spelled_moment(&self, text: &[u8]) -> Result<Moment, Misfit> {
@@ -148,17 +227,12 @@ impl Field {
         if readings.first == readings.second {
             return readings.first.ok_or(Misfit::NotADate);
         }
-        let moment = match self.date_order.ok_or(Misfit::NeedsSurvey)? {
-            Evidence {
-                first: true,
-                second: false,
-            } => readings.first,
-            Evidence {
-                first: false,
-                second: true,
-            } => readings.second,
-            _ => None,
+        let (moment, convention) = match self.date_order.ok_or(Misfit::NeedsSurvey)? {
+            Evidence::FIRST => (readings.first, Convention::DayFirst),
+            Evidence::SECOND => (readings.second, Convention::MonthFirst),
+            _ => return Err(Misfit::UnclearDate),
         };
+        self.follow(convention)?;
         moment.ok_or(Misfit::UnclearDate)
     }
 
@@ -185,7 +259,11 @@ impl Field {
     ) -> Result<(), Misfit> {
         let is_fractional = matches!(self.kind, ColumnType::Float { .. } | ColumnType::Decimal(_));
         let value = match text.trim_ascii().to_ascii_lowercase().as_slice() {
-            _ if !F::HOLDS_NON_FINITE || matches!(self.kind, ColumnType::Integer { .. }) => None,
+            _ if !F::HOLDS_NON_FINITE
+                || matches!(self.kind, ColumnType::Integer { .. } | ColumnType::Money(_)) =>
+            {
+                None
+            }
             b"nan" if is_fractional => Some(NonFinite::NotANumber),
             b"infinity" | b"inf" => Some(NonFinite::Infinity),
             b"-infinity" | b"-inf" => Some(NonFinite::NegativeInfinity),

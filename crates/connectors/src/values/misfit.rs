@@ -1,5 +1,7 @@
 //! Why a value cannot go into a column, in words.
 
+use super::spelling::Convention;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Misfit {
     NotANumber,
@@ -17,6 +19,10 @@ pub enum Misfit {
     NullWouldBeReplaced,
     UnclearNumber,
     UnclearDate,
+    /// Earlier rows of the column were read this way, and the value cannot be.
+    Contradicts(Convention),
+    UnclearElement,
+    TooFine,
     /// Only the rest of the source can say how to read it.
     NeedsSurvey,
 }
@@ -68,9 +74,24 @@ impl Misfit {
                     .into()
             }
             Self::UnclearNumber | Self::NeedsSurvey => "is ambiguous: its separator could mark \
-                decimals or thousands, and the file's other numbers do not say which. Write \
-                numbers with a decimal point and no thousands separator."
+                decimals or thousands, and the file's other numbers do not say which. If it \
+                marks thousands, remove it. If it marks decimals, add a 0 to this value, and write \
+                the column's other numbers with the same mark."
                 .into(),
+            Self::Contradicts(earlier) => format!(
+                "contradicts the column's earlier rows, which were read with {}. If they were read \
+                 rightly, spell the rest of the file as they are. If not, remove the loaded rows \
+                 and start a new instance.",
+                earlier.words()
+            ),
+            Self::UnclearElement => format!(
+                "has an element that {declared} could misread. Write dates as 2026-01-15, and \
+                 numbers as the server prints them."
+            ),
+            Self::TooFine => format!(
+                "has a finer part than {declared} keeps. Write it in whole units that the column \
+                 has, or make the column a plain interval."
+            ),
             Self::UnclearDate => {
                 "is ambiguous: the column's dates do not agree on whether the day \
                 or the month comes first, or do not show it. Set date_format, such as \"%d/%m/%Y\"."

@@ -2,15 +2,21 @@
 
 mod conversion;
 mod field;
+mod interval;
+mod list;
 mod misfit;
 mod moment;
+mod money;
 mod number;
 mod spelling;
 mod survey;
 
 pub use conversion::{Conversion, Encode, Unconverted, encode};
+pub use interval::Unit;
 pub use moment::Moment;
+pub use money::Currency;
 pub use number::Number;
+pub use spelling::Conventions;
 pub use survey::{Inferred, Survey};
 
 /// What a column can hold exactly.
@@ -42,6 +48,11 @@ pub enum ColumnType {
         max_places: Option<usize>,
         max_bytes: Option<usize>,
     },
+    Money(Currency),
+    /// An interval that drops what is finer than this.
+    CoarseInterval(Unit),
+    /// An array or a range. The target reads the text itself, once its elements are checked.
+    List,
     /// A number, kept as a 64-bit integer or float.
     IntegerOrFloat,
     /// Text, except that the target turns what looks like a number into one.

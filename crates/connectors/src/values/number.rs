@@ -92,7 +92,7 @@ impl<'a> Number<'a> {
     }
 
     #[inline]
-    fn digit(&self, power: i32) -> u8 {
+    pub fn digit(&self, power: i32) -> u8 {
         // A power above the first digit wraps to an index past the last.
         let index = (self.top() - power) as usize;
         let digit = self

@@ -1,9 +1,37 @@
 //! Numbers with decimal commas or separated thousands, and what a column's values say about them.
 
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
 use super::number::Number;
 
 const MAX_SPELLED_BYTES: usize = 200;
 const GROUP_SEPARATORS: [char; 7] = [',', '.', ' ', '\'', '’', '\u{a0}', '\u{202f}'];
+
+/// A way to read values that a column keeps to for a whole load. Checkpoints store these names.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Convention {
+    DecimalPoint,
+    DecimalComma,
+    DayFirst,
+    MonthFirst,
+}
+
+impl Convention {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::DecimalPoint => "a decimal point",
+            Self::DecimalComma => "a decimal comma",
+            Self::DayFirst => "the day first",
+            Self::MonthFirst => "the month first",
+        }
+    }
+}
+
+/// By column.
+pub type Conventions = BTreeMap<String, Convention>;
 
 /// Which of two rival readings some values have ruled in.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -18,6 +46,15 @@ impl Evidence {
     pub const NONE: Self = Self {
         first: false,
         second: false,
+    };
+
+    pub const FIRST: Self = Self {
+        first: true,
+        second: false,
+    };
+    pub const SECOND: Self = Self {
+        first: false,
+        second: true,
     };
 
     pub fn and(self, other: Self) -> Self {

@@ -1,5 +1,7 @@
 //! What a whole source says about its fields: their types, and how they spell numbers and dates.
 
+use std::collections::HashMap;
+
 use super::moment::Moment;
 use super::number::{Number, short_integer};
 use super::spelling::{Evidence, number_readings};
@@ -23,12 +25,15 @@ pub enum Inferred {
 pub struct FieldSurvey {
     /// `None` while every value is NULL.
     inferred: Option<Inferred>,
+    has_text: bool,
+    /// Some value is like `1.234`.
+    may_be_grouped: bool,
     pub decimal_mark: Evidence,
     pub date_order: Evidence,
 }
 
 pub struct Survey {
-    pub fields: Vec<FieldSurvey>,
+    fields: HashMap<String, FieldSurvey>,
 }
 
 impl Survey {
@@ -44,15 +49,31 @@ impl Survey {
                 }
             }
             if batch.is_last {
+                let fields = source.fields().iter().cloned().zip(fields).collect();
                 return Ok(Self { fields });
             }
         }
     }
 
-    pub fn types(&self) -> impl Iterator<Item = Inferred> {
-        self.fields
-            .iter()
-            .map(|field| field.inferred.unwrap_or(Inferred::Text))
+    pub fn field(&self, name: &str) -> FieldSurvey {
+        self.fields.get(name).cloned().unwrap_or_default()
+    }
+
+    /// The columns of a table for the source. An unnamed field needs one only if it has values.
+    pub fn columns(&self, source: &dyn Source) -> Vec<(String, Inferred)> {
+        let shows_point =
+            |it: &FieldSurvey| it.inferred == Some(Inferred::Decimal) && it.decimal_mark.first;
+        let is_point_sure =
+            !source.may_use_decimal_commas() || self.fields.values().any(shows_point);
+        let column = |name: &String| {
+            let field = self.field(name);
+            let inferred = field
+                .inferred
+                .filter(|_| is_point_sure || !field.may_be_grouped);
+            (field.has_text || !source.is_unnamed(name))
+                .then(|| (name.clone(), inferred.unwrap_or(Inferred::Text)))
+        };
+        source.fields().iter().filter_map(column).collect()
     }
 }
 
@@ -69,11 +90,13 @@ impl FieldSurvey {
             },
         });
 
+        self.has_text |= !text.is_empty();
         let text = text.trim_ascii();
         if text.first().is_none_or(u8::is_ascii_alphabetic) {
             return;
         }
         if let Some(number) = Number::parse(text) {
+            self.may_be_grouped |= number.could_be_grouped();
             self.decimal_mark.first |= text.contains(&b'.') && !number.could_be_grouped();
         } else if let Some(readings) = Moment::readings(text) {
             self.date_order = self.date_order.and(readings.evidence());

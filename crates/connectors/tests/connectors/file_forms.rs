@@ -135,7 +135,8 @@ async fn what_could_be_read_two_ways_is_never_guessed() {
             "id;name, full\n1;Doe, J\n".into(),
             ["line 1", "Set delimiter"],
         ),
-        ("name\nDoe, J\nRoe, R\n".into(), ["line 1", "header_row: 2"]),
+        ("who\nDoe, J\nRoe, R\n".into(), ["line 1", "header_row: 2"]),
+        ("name\nDoe, J\nRoe, R\n".into(), ["line 2", "Quote values"]),
     ] {
         load(form, FileOptions::default())
             .await

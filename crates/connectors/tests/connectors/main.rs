@@ -1,7 +1,10 @@
 //! Loads of real files into real SQLite and PostgreSQL databases.
 
 mod conformance;
+mod conventions;
 mod file_forms;
+mod headers;
+mod lost_checkpoint;
 mod postgres_faults;
 mod postgres_values;
 mod rig;

@@ -192,6 +192,25 @@ async fn a_password_of_odd_characters_connects_and_no_error_shows_it() {
 }
 
 #[tokio::test]
+async fn a_second_role_is_told_the_grant_that_it_needs() {
+    let rig = Rig::postgres().await;
+    rig.prepare(0).await;
+    run(rig.attempt(1)).await.assert_done();
+    rig.database().create_user("Second", "secret").await;
+    rig.execute(r#"REVOKE pg_read_all_data, pg_write_all_data FROM "Second"; GRANT INSERT ON t TO "Second""#).await;
+    rig.write(bulky(3));
+    let mut load = rig.attempt(1);
+    load.checkpoint.scope = "second".into();
+    load.target.url = load.target.url.replace("postgres@", "Second@");
+    load.target.password = Some(Secret::new("secret"));
+    let message = run(load.clone()).await.ended.unwrap_err().message;
+    rig.execute(&message[message.find("GRANT").unwrap()..])
+        .await;
+    run(load).await.assert_done();
+    rig.assert_holds_once(3).await;
+}
+
+#[tokio::test]
 async fn a_connection_that_falls_silent_fails_by_itself() {
     let rig = Rig::postgres().await;
     let (proxy, (_, running)) = held_at(&rig, b"COMMIT").await;

@@ -55,6 +55,22 @@ async fn values_of_any_type_arrive_exactly() {
         ("mood", "calm", "calm"),
         ("price", "1.5", "1.50"),
         ("bytea", "\\x00ff", "\\x00ff"),
+        ("money", "12,50", "$12.50"),
+        ("money", "-$1,250.00", "-$1,250.00"),
+        ("money[]", "{12.50}", "{$12.50}"),
+        ("interval day", "1 mon 2 days 00:00:00", "1 mon 2 days"),
+        ("interval hour to minute", "PT1H30M", "01:30:00"),
+        ("interval year to month", "1-2", "1 year 2 mons"),
+        (
+            "date[]",
+            "[0:1]={2026-01-15,NULL}",
+            "[0:1]={2026-01-15,NULL}",
+        ),
+        ("daterange", "[2026-01-15,)", "[2026-01-15,)"),
+        ("varchar(3)[]", "{\"a,b\", c}", "{\"a,b\",c}"),
+        ("uuid", "", "NULL"),
+        ("jsonb", "", "NULL"),
+        ("bytea", "", "\\x"),
         ("int[]", "{1,NULL}", "{1,NULL}"),
         ("interval", "1 day 00:00:00.5", "1 day 00:00:00.5"),
     ] {
@@ -86,6 +102,20 @@ async fn values_that_would_be_rounded_cut_or_coerced_are_refused() {
         ("price", "1.005", "rounded by price"),
         ("cents[]", "{1.005}", "rounded"),
         ("money", "1.005", "rounded"),
+        ("money[]", "{\"12,50\"}", "could misread"),
+        ("interval day", "1 day 5 hours", "finer part"),
+        ("interval day", "1.5 days", "finer part"),
+        ("interval day", "P1DT5M", "finer part"),
+        ("interval year", "1-2", "finer part"),
+        ("interval hour to minute", "01:30:15", "finer part"),
+        ("interval day[]", "{\"1 day 05:00\"}", "finer part"),
+        ("date[]", "{\"2026-01-15 10:30\"}", "time of day"),
+        ("date[]", "{01/02/2026}", "could misread"),
+        ("daterange", "[\"2026-01-15 10:30\",)", "time of day"),
+        ("daterange[]", "{\"[2026-01-15 10:30,)\"}", "time of day"),
+        ("timestamp[]", "{\"2026-01-15 10:30+02\"}", "time zone"),
+        ("real[]", "{16777217}", "rounded"),
+        ("varchar(3)[]", "{\"abc \"}", "too long"),
         ("real", "16777217", "rounded"),
         ("real", "1e-60", "out of range"),
         ("varchar(3)", "abc ", "too long"),
@@ -153,7 +183,12 @@ async fn the_databases_own_settings_weaken_nothing() {
         .await;
     rig.execute(&format!(
         "ALTER DATABASE {name} SET synchronous_commit = off; ALTER DATABASE {name} SET timezone = 'Asia/Kolkata';
-         CREATE TABLE t (at timestamptz, sync text DEFAULT current_setting('synchronous_commit'))"
+         ALTER DATABASE {name} SET statement_timeout = '1h';
+         ALTER DATABASE {name} SET idle_in_transaction_session_timeout = '1h';
+         ALTER DATABASE {name} SET idle_session_timeout = '1h';
+         CREATE TABLE t (at timestamptz, sync text DEFAULT concat(current_setting('synchronous_commit'), ' ',
+            current_setting('statement_timeout'), current_setting('idle_session_timeout'),
+            current_setting('idle_in_transaction_session_timeout')))"
     ))
     .await;
     let outcome = rig
@@ -163,7 +198,7 @@ async fn the_databases_own_settings_weaken_nothing() {
     assert_eq!(
         rig.select("at AT TIME ZONE 'UTC' || ' ' || sync", "t")
             .await,
-        ["2026-01-15 10:00:00 on"]
+        ["2026-01-15 10:00:00 on 000"]
     );
 }
 

@@ -82,6 +82,7 @@ impl Rig {
             },
             epoch: 1,
             attempt,
+            earlier: Vec::new(),
         }
     }
 

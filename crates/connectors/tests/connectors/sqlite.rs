@@ -23,6 +23,13 @@ async fn values_that_affinity_keeps_arrive() {
         ("REAL", "12.50", "12.5"),
         ("NUMERIC(12,2)", "12.50", "12.5"),
         ("DECIMAL", "9007199254740993", "9007199254740993"),
+        ("INTEGER", "\"\"", "NULL"),
+        ("DECIMAL_TEXT", "12.50", "'12.50'"),
+        (
+            "DECIMAL_TEXT",
+            "0.12345678901234567890",
+            "'0.12345678901234567890'",
+        ),
         ("TEXT", "007", "'007'"),
         ("", "007", "'007'"),
         ("STRING", "abc", "'abc'"),
@@ -52,7 +59,7 @@ async fn values_that_affinity_would_change_are_refused() {
         ("INTEGER", "007", "leading zeros"),
         ("INTEGER", "9223372036854775808", "out of range"),
         ("INTEGER", "1.5", "not a whole number"),
-        ("INTEGER", "\"\"", "not a number"),
+        ("DECIMAL_TEXT", "12.5O", "not a number"),
         ("INTEGER PRIMARY KEY", "", "make up a key"),
         ("REAL", "9007199254740993", "rounded"),
         ("REAL", "NaN", "not a number"),
@@ -123,6 +130,24 @@ async fn a_locked_database_is_waited_for_and_does_not_delay_a_stop() {
 }
 
 #[tokio::test]
+async fn the_usual_spellings_of_a_url_name_one_file() {
+    let rig = Rig::sqlite();
+    rig.write(numbered(1));
+    let absolute = format!("sqlite://{}", rig.path("out.db").display());
+    for url in [
+        "sqlite:out.db?mode=rwc",
+        "sqlite://out.db?mode=rw",
+        "sqlite:%6Fut.db",
+        &absolute,
+    ] {
+        let mut load = rig.attempt(1);
+        (load.target.url, load.checkpoint.scope) = (url.into(), url.into());
+        run(load).await.assert_done();
+    }
+    assert_eq!(rig.select("count(*)", "t").await, ["4"]);
+}
+
+#[tokio::test]
 async fn targets_that_cannot_keep_rows_are_refused() {
     let rig = Rig::sqlite();
     rig.write(numbered(1));
@@ -133,6 +158,12 @@ async fn targets_that_cannot_keep_rows_are_refused() {
             "sqlite:unmounted/out.db",
             FailureClass::TargetConnection,
             "cannot be used",
+        ),
+        ("sqlite:out.db?mode=ro", FailureClass::Other, "no option"),
+        (
+            "sqlite:out.db?mode=rw",
+            FailureClass::TargetConnection,
+            "does not exist",
         ),
         ("oracle://db", FailureClass::Other, "sqlite: or postgres://"),
     ] {

@@ -10,6 +10,7 @@ on_both_sinks!(
     null_and_empty_text_stay_apart,
     a_created_table_gives_back_the_text_of_every_value,
     a_created_table_is_judged_on_the_whole_file,
+    quotes_hide_no_null_in_a_column_that_holds_no_text,
     odd_names_stay_names,
     a_broken_constraint_names_the_line,
     a_view_is_refused,
@@ -79,7 +80,7 @@ async fn a_created_table_gives_back_the_text_of_every_value(rig: Rig) {
     }
     let typed = [
         r#""whole" bigint, "huge" numeric, "zip" text"#,
-        r#""whole" INTEGER, "huge" TEXT"#,
+        r#""whole" INTEGER, "huge" DECIMAL_TEXT"#,
     ];
     assert!(typed.iter().any(|columns| outcome.has_note(columns)));
 }
@@ -89,6 +90,19 @@ async fn a_created_table_is_judged_on_the_whole_file(rig: Rig) {
         .await
         .assert_done();
     assert_eq!(rig.select("id", "t WHERE note = 'last'").await, ["007"]);
+}
+
+async fn quotes_hide_no_null_in_a_column_that_holds_no_text(rig: Rig) {
+    rig.execute("CREATE TABLE t (n int, day date, note text)")
+        .await;
+    let file = "\"n\",\"day\",\"note\"\n\"\",\"\",\"\"\n\"-999\",\"NA\",\"NA\"\n";
+    let nulls = options(|it| it.nulls = vec!["NA".into(), "-999".into()]);
+    rig.load(file, nulls).await.assert_done();
+    assert_eq!(
+        rig.select("note", "t WHERE n IS NULL AND day IS NULL")
+            .await,
+        ["", "NA"]
+    );
 }
 
 async fn odd_names_stay_names(rig: Rig) {

@@ -39,14 +39,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<Url> {
     let (scheme, rest) = text.split_once(':').unwrap_or((text, ""));
     match (scheme, rest.strip_prefix("//")) {
         ("postgres" | "postgresql", Some(rest)) => read_postgres(reader, node, scheme, rest),
-        ("sqlite", _) if matches!(rest.trim_start_matches('/'), "" | ":memory:") => reader.refuse(
-            node,
-            "A SQLite url needs a file's path, such as sqlite:orders.db.",
-        ),
-        ("sqlite", _) => Some(Url {
-            template: reader.compiled_template(node, Template::compile(text))?,
-            login: None,
-        }),
+        ("sqlite", _) => read_sqlite(reader, node, text, rest),
         _ if OTHER_SCHEMES.contains(&scheme) => {
             reader.unsupported(node, &format!("A url for {scheme}"), FORMS);
             None
@@ -54,6 +47,23 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<Url> {
         _ if has_tags(scheme) => reader.refuse(node, NOT_LITERAL),
         _ => reader.refuse(node, format!("This is not a database's url. {FORMS}")),
     }
+}
+
+fn read_sqlite(reader: &mut Reader<'_>, node: &Rc<Node>, url: &str, rest: &str) -> Option<Url> {
+    let (path, options) = rest.split_once('?').unwrap_or((rest, ""));
+    if matches!(path.trim_start_matches('/'), "" | ":memory:") {
+        let problem = "A SQLite url needs a file's path, such as sqlite:orders.db.";
+        return reader.refuse(node, problem);
+    }
+    if !matches!(options, "" | "mode=rw" | "mode=rwc") {
+        let problem = "A SQLite url takes no option but mode=rw or mode=rwc. Remove the others, \
+                       or write a ? in the file's name as %3F.";
+        return reader.refuse(node, problem);
+    }
+    Some(Url {
+        template: reader.compiled_template(node, Template::compile(url))?,
+        login: None,
+    })
 }
 
 fn read_postgres(

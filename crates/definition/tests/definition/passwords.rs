@@ -135,6 +135,19 @@ fn a_parameter_cannot_choose_where_the_password_goes() {
 }
 
 #[test]
+fn a_sqlite_url_takes_no_option_but_a_writable_mode() {
+    parsed(&edited(URL, "sqlite:o.db?mode=rwc"));
+    for (url, reason) in [
+        ("sqlite:o.db?mode=ro", "no option"),
+        ("sqlite:o.db?mode=rw&cache=shared", "no option"),
+        ("sqlite:?mode=rwc", "needs a file"),
+    ] {
+        let found = problems(&edited(URL, url));
+        assert!(found[0].message.contains(reason), "{found:?}");
+    }
+}
+
+#[test]
 fn any_password_is_understood_or_refused_and_never_shown() {
     let mut random = fastrand::Rng::with_seed(44);
     let pieces: Vec<_> = "Qz|Qz|Ж|!|@|:|/|#|%|?| |,|&|=|{|}|[|]|'|\"|\\|*|`|: |{{"

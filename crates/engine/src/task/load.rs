@@ -1,6 +1,6 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use connectors::{CheckpointKey, Ended, Load, Stop, Target};
+use connectors::{AttemptRows, CheckpointKey, Ended, Load, Stop, Target};
 use machine::{Outcome, Urgency};
 use model::{FileOptions, Rows, TaskKind};
 use tokio::sync::watch;
@@ -20,6 +20,7 @@ pub(crate) struct Checkpoint {
     key: CheckpointKey,
     epoch: u64,
     attempt: u32,
+    earlier: Vec<AttemptRows>,
 }
 
 impl Checkpoint {
@@ -34,7 +35,17 @@ impl Checkpoint {
             .login
             .as_ref()
             .and_then(|login| secrets.get(&SecretName::login(&driver.version, login)));
+        let earlier = driver.instance.attempts[..position]
+            .iter()
+            .filter_map(|other| {
+                let record = other.load.as_ref()?;
+                (other.task == attempt.task && record.pass == load.pass).then_some(AttemptRows {
+                    attempt: other.number,
+                    rows: record.rows,
+                })
+            });
         Self {
+            earlier: earlier.collect(),
             target: Target {
                 url: load.url.clone(),
                 password: password.cloned(),
@@ -61,6 +72,7 @@ impl Checkpoint {
             checkpoint: self.key,
             epoch: self.epoch,
             attempt: self.attempt,
+            earlier: self.earlier,
         }
     }
 
@@ -82,6 +94,7 @@ pub(super) async fn run(running: RunningAttempt, load: Load, orders: Orders) -> 
         key: load.checkpoint.clone(),
         epoch: load.epoch,
         attempt: load.attempt,
+        earlier: Vec::new(),
     };
     let journal = Arc::new(Journal::new(running, load.attempt));
     journal.write(&format!(

@@ -2,9 +2,10 @@
 
 use crate::fault::{Result, refused, shown};
 use crate::sink::{Column, Table};
+use crate::sql::ledger::{ATTEMPTS, CHECKPOINTS};
 use crate::sql::name::TableName;
 use crate::sql::session::{Datum, Session};
-use crate::values::{ColumnType, Inferred};
+use crate::values::{ColumnType, Currency, Inferred, Unit};
 
 const MAX_NAME_BYTES: usize = 63;
 const MAX_TIME_PRECISION: u8 = 6;
@@ -25,7 +26,9 @@ const COLUMNS: &str = "
     SELECT attname::text, format_type(atttypid, atttypmod), attgenerated <> '',
            CASE WHEN typtype = 'e' THEN 'text'
                 WHEN typnamespace = 'pg_catalog'::regnamespace THEN typname::text END,
-           modifier::int8, is_array
+           modifier::int8, is_array,
+           NOT is_array AND (typcategory = 'S' OR typname IN ('char', 'bytea', 'xml', 'tsvector', 'hstore', 'ltree')),
+           scale(1::money::numeric)::int8, 1.5::money::text
     FROM step JOIN pg_type ON oid = type JOIN pg_attribute a ON attrelid = $1::oid AND a.attnum = step.attnum
     WHERE typtype <> 'd' AND NOT (typcategory = 'A' AND typelem <> 0) ORDER BY step.attnum";
 
@@ -76,6 +79,28 @@ pub async fn exists(session: &mut dyn Session, table: &TableName) -> Result<bool
         .is_empty())
 }
 
+/// Whether both of the checkpoint's tables are beside `table`. It fails if the role may not use them.
+pub async fn has_ledger(session: &mut dyn Session, table: &TableName) -> Result<bool> {
+    let sql = format!(
+        "SELECT quote_ident(current_user), (SELECT bool_and(has_table_privilege(own.oid, privilege))
+                FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS privilege)
+         {OWN_TABLE} OR space.nspname = $1 AND own.relname = $3"
+    );
+    let [checkpoints, attempts] = [CHECKPOINTS, ATTEMPTS].map(|name| table.beside(name));
+    let mut parameters = by_name(&checkpoints);
+    parameters.push(ATTEMPTS.into());
+    let found = session.query(&sql, parameters).await?;
+    match found.iter().find(|row| !row.flag(1)).map(|row| row.text(0)) {
+        None => Ok(found.len() == 2),
+        Some(role) => Err(refused(format!(
+            "The role {role} may not use the tables that hold the checkpoint. Have their owner run \
+             this, then recover: GRANT SELECT, INSERT, UPDATE, DELETE ON {}, {} TO {role};",
+            checkpoints.sql(),
+            attempts.sql()
+        ))),
+    }
+}
+
 pub async fn table(session: &mut dyn Session, table: &TableName) -> Result<Option<Table>> {
     let sql = format!(
         "SELECT own.oid::int8, has_table_privilege(own.oid, 'SELECT'),
@@ -97,10 +122,24 @@ pub async fn table(session: &mut dyn Session, table: &TableName) -> Result<Optio
     }
     let rows = session.query(COLUMNS, vec![found.count(0).into()]).await?;
     let columns = rows.iter().map(|row| {
-        let kind = kind_of(row.text(3), row.integer(4) as i32);
+        let (kind, element) = match (row.text(3), row.flag(5)) {
+            (name, _) if name.ends_with("range") => (ColumnType::List, bound_of(name)),
+            (name, is_array) => {
+                let kind = match name {
+                    "money" => ColumnType::Money(currency(row.count(7) as u8, row.text(8))),
+                    _ => kind_of(name, row.integer(4) as i32),
+                };
+                match is_array {
+                    true => (ColumnType::List, Some(kind).filter(can_lose)),
+                    false => (kind, None),
+                }
+            }
+        };
         Column {
             name: row.text(0).to_owned(),
-            kind: if row.flag(5) { array_of(kind) } else { kind },
+            kind,
+            element,
+            holds_text: row.flag(6),
             declared: row.text(1).to_owned(),
             is_generated: row.flag(2),
             replaces_null: false,
@@ -169,27 +208,64 @@ fn kind_of(name: &str, modifier: i32) -> ColumnType {
             precision,
             is_zoned: name == "timestamptz",
         },
-        "interval" | "timetz" | "tsrange" | "tstzrange" => foreign(Some(precision.into()), None),
-        "money" => foreign(Some(2), None),
+        "interval" if let Some(finest) = coarse_unit(modifier) => {
+            ColumnType::CoarseInterval(finest)
+        }
+        "interval" | "timetz" => foreign(Some(precision.into()), None),
         "name" => foreign(None, Some(MAX_NAME_BYTES)),
         "char" => foreign(None, Some(1)),
         _ => foreign(None, None),
     }
 }
 
-fn array_of(element: ColumnType) -> ColumnType {
-    let max_places = match element {
-        ColumnType::Decimal(limits) => limits.map(|(_, scale)| scale.max(0) as usize),
-        ColumnType::Time { precision } | ColumnType::Timestamp { precision, .. } => {
-            Some(precision.into())
-        }
-        ColumnType::Foreign { max_places, .. } => max_places,
-        _ => None,
-    };
-    ColumnType::Foreign {
-        max_places,
-        max_bytes: None,
+/// The high half of an interval's modifier has a bit for each unit that it keeps.
+fn coarse_unit(modifier: i32) -> Option<Unit> {
+    let bits = [
+        (12, Unit::Second),
+        (11, Unit::Minute),
+        (10, Unit::Hour),
+        (3, Unit::Day),
+        (1, Unit::Month),
+        (2, Unit::Year),
+    ];
+    let (_, finest) = bits
+        .into_iter()
+        .find(|(bit, _)| (modifier >> (16 + bit)) & 1 == 1)?;
+    (finest != Unit::Second).then_some(finest)
+}
+
+/// `sample` is one and a half, as the server's locale prints it.
+fn currency(places: u8, sample: &str) -> Currency {
+    let is_symbol = |it: &char| !it.is_alphanumeric() && !it.is_whitespace() && !".,".contains(*it);
+    Currency {
+        places,
+        has_decimal_comma: sample.contains("1,5"),
+        symbol: sample.chars().find(is_symbol),
     }
+}
+
+fn bound_of(range: &str) -> Option<ColumnType> {
+    let name = match range.trim_end_matches("range").trim_end_matches("multi") {
+        "date" => "date",
+        "ts" => "timestamp",
+        "tstz" => "timestamptz",
+        _ => return None,
+    };
+    Some(kind_of(name, -1))
+}
+
+/// Whether the server's own reading of such an element could round, cut or misread it.
+fn can_lose(element: &ColumnType) -> bool {
+    !matches!(
+        element,
+        ColumnType::Boolean
+            | ColumnType::Integer { .. }
+            | ColumnType::Text { max_chars: None }
+            | ColumnType::Foreign {
+                max_places: None,
+                max_bytes: None
+            }
+    )
 }
 
 pub fn declare(inferred: Inferred) -> &'static str {

@@ -15,6 +15,8 @@ use crate::sql::session::{Datum, Row, Session};
 const PROBE_INTERVAL: Duration = Duration::from_secs(10);
 /// A slow link looks the same as a broken one for a while.
 const MAX_STALLED_PROBES: u32 = 4;
+/// A server that turns probes away is alive, but says nothing of the session.
+const MAX_REFUSED_PROBES: u32 = 12;
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
 const CLOSE_POLL: Duration = Duration::from_millis(5);
 const OWN_SESSION: &str =
@@ -43,7 +45,10 @@ impl PostgresSession {
             .map_err(|error| server.failure(&error))?;
         // Notices are off because nothing reads them during a COPY, and they would fill the socket.
         let settings = format!(
-            "SET default_transaction_isolation = 'read committed'; SET lock_timeout = {};
+            "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0;
+             SELECT set_config(name, '0', false) FROM unnest(ARRAY['idle_session_timeout', 'transaction_timeout'])
+                AS name WHERE current_setting(name, true) IS NOT NULL;
+             SET default_transaction_isolation = 'read committed'; SET lock_timeout = {};
              SET client_min_messages = error; SET TimeZone = 'UTC'; SET DateStyle = 'ISO, YMD';
              SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
              SELECT pg_backend_pid(), CASE current_setting('synchronous_commit')
@@ -110,13 +115,12 @@ impl Watch {
     }
 
     async fn until_lost(&self) -> sqlx::Error {
-        let mut stalled = 0;
-        while stalled < MAX_STALLED_PROBES {
+        let (mut stalled, mut refused) = (0, 0);
+        while stalled < MAX_STALLED_PROBES && refused < MAX_REFUSED_PROBES {
             sleep(PROBE_INTERVAL).await;
             match timeout(PROBE_INTERVAL, self.is_waiting_for_us()).await {
-                Ok(Ok(Some(false))) => stalled = 0,
-                // A server that refuses one more connection is alive, and says nothing of this one.
-                Ok(Err(sqlx::Error::Database(_))) => {}
+                Ok(Ok(Some(false))) => (stalled, refused) = (0, 0),
+                Ok(Err(sqlx::Error::Database(_))) => refused += 1,
                 Ok(Ok(Some(true))) => stalled += 1,
                 Ok(Ok(None) | Err(_)) | Err(_) => stalled += 2,
             }

@@ -14,10 +14,15 @@ pub struct CopyFormat {
 }
 
 pub fn format_for(columns: &[Column]) -> CopyFormat {
-    if columns
-        .iter()
-        .any(|it| matches!(it.kind, ColumnType::Foreign { .. }))
-    {
+    if columns.iter().any(|it| {
+        matches!(
+            it.kind,
+            ColumnType::Foreign { .. }
+                | ColumnType::Money(_)
+                | ColumnType::CoarseInterval(_)
+                | ColumnType::List
+        )
+    }) {
         return CopyFormat {
             name: "text",
             encode: encode::<Text>,

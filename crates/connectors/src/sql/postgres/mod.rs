@@ -78,21 +78,20 @@ impl PostgresSink {
     }
 
     async fn has_ledger(&mut self) -> Result<bool> {
-        catalogue::exists(&mut self.sessions[0], &self.table.beside(CHECKPOINTS)).await
+        catalogue::has_ledger(&mut self.sessions[0], &self.table).await
     }
 }
 
 async fn begin_locked(session: &mut PostgresSession, lock_name: &str) -> Result<()> {
-    session.execute("BEGIN").await?;
-    lock(session, lock_name).await
+    session
+        .execute(&format!("BEGIN; {}", lock(lock_name)))
+        .await
 }
 
-/// Holds an advisory lock until the transaction ends.
-async fn lock(session: &mut PostgresSession, name: &str) -> Result<()> {
+/// A statement that holds an advisory lock until the transaction ends.
+fn lock(name: &str) -> String {
     let key = xxhash_rust::xxh3::xxh3_64(name.as_bytes()) >> 1;
-    session
-        .execute(&format!("SELECT pg_advisory_xact_lock({key})"))
-        .await
+    format!("SELECT pg_advisory_xact_lock({key})")
 }
 
 #[async_trait]
@@ -108,7 +107,7 @@ impl Sink for PostgresSink {
                 ));
             }
             // IF NOT EXISTS alone fails when two sessions run it together.
-            lock(session, CHECKPOINTS).await?;
+            session.execute(&lock(CHECKPOINTS)).await?;
             self.ledger.create_tables(session).await?;
         }
         let checkpoint = self.ledger.claim(session).await?;

@@ -6,6 +6,9 @@ use crate::sql::name::TableName;
 use crate::sql::session::Session;
 use crate::values::{ColumnType, Inferred};
 
+/// Its name gives it TEXT affinity, so SQLite keeps every digit, and tells later loads what it holds.
+const DECIMAL_TEXT: &str = "DECIMAL_TEXT";
+
 #[derive(Default)]
 pub struct Entry {
     /// `table`, `view`, `virtual` or `shadow`.
@@ -53,9 +56,12 @@ pub async fn table(session: &mut dyn Session, table: &TableName) -> Result<Optio
     let has_one_key = rows.iter().filter(|row| row.flag(3)).count() == 1;
     let columns = rows.iter().map(|row| {
         let declared = row.text(1).to_uppercase();
+        let kind = kind_of(&declared, entry.is_strict);
         Column {
             name: row.text(0).to_owned(),
-            kind: kind_of(&declared, entry.is_strict),
+            kind,
+            element: None,
+            holds_text: matches!(kind, ColumnType::Text { .. } | ColumnType::TextOrNumber),
             is_generated: row.flag(2),
             // Such a key is the row's id, which SQLite makes up when it is given NULL.
             replaces_null: has_one_key && row.flag(3) && declared == "INTEGER",
@@ -75,10 +81,11 @@ pub async fn table(session: &mut dyn Session, table: &TableName) -> Result<Optio
     }))
 }
 
-/// The first four arms are SQLite's rules of affinity, in its order. The rest have NUMERIC affinity.
+/// The four arms after the first are SQLite's rules of affinity, in its order. The rest have NUMERIC affinity.
 fn kind_of(declared: &str, is_strict: bool) -> ColumnType {
     let has = |words: &[&str]| words.iter().any(|word| declared.contains(word));
     match declared {
+        DECIMAL_TEXT => ColumnType::Decimal(None),
         _ if has(&["INT"]) => ColumnType::Integer { bytes: 8 },
         _ if has(&["CHAR", "CLOB", "TEXT", "BLOB"]) => ColumnType::Text { max_chars: None },
         _ if declared.is_empty() || (is_strict && declared == "ANY") => {
@@ -102,6 +109,7 @@ pub fn declare(inferred: Inferred) -> &'static str {
         Inferred::Integer => "INTEGER",
         Inferred::Date => "DATE",
         Inferred::Timestamp => "DATETIME",
-        Inferred::Decimal | Inferred::Boolean | Inferred::Text => "TEXT",
+        Inferred::Decimal => DECIMAL_TEXT,
+        Inferred::Boolean | Inferred::Text => "TEXT",
     }
 }

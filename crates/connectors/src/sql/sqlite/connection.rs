@@ -62,6 +62,14 @@ impl SqliteSession {
         .await
     }
 
+    pub async fn require_file(&self) -> Result<()> {
+        let cause = "it does not exist, and mode=rw forbids creating it";
+        let exists = self.file_exists().await?;
+        exists
+            .then_some(())
+            .ok_or_else(|| cannot_open(&self.shared.path, &cause))
+    }
+
     pub async fn begin(&mut self) -> Result<()> {
         if self.turn_began.elapsed() > TURN {
             tokio::time::sleep(PAUSE).await;

@@ -7,6 +7,7 @@ mod insert;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use sqlx::sqlite::SqliteConnectOptions;
 
 use self::connection::SqliteSession;
 use self::insert::{Insert, SqliteWriter, Tagged};
@@ -25,16 +26,30 @@ pub struct SqliteSink {
     session: SqliteSession,
     table: TableName,
     ledger: Ledger,
+    may_create_file: bool,
 }
 
 impl SqliteSink {
-    pub fn new(path: &str, target: &Target, claimant: Claimant) -> Result<Self> {
-        let path = path.strip_prefix("//").unwrap_or(path);
-        if path.is_empty() || path == ":memory:" {
+    pub fn new(target: &Target, claimant: Claimant) -> Result<Self> {
+        let (url, options) = target.url.split_once('?').unwrap_or((&target.url, ""));
+        if !matches!(options, "" | "mode=rw" | "mode=rwc") {
             return Err(refused(
-                "A SQLite target must be a file. Write its url as sqlite:PATH.",
+                "A SQLite url takes no option but mode=rw or mode=rwc. Remove the others, or write \
+                 a ? in the file's name as %3F.",
             ));
         }
+        let names_file = !matches!(
+            url["sqlite:".len()..].trim_start_matches('/'),
+            "" | ":memory:"
+        );
+        let parsed = url
+            .parse::<SqliteConnectOptions>()
+            .ok()
+            .filter(|_| names_file);
+        let parsed = parsed.ok_or_else(|| {
+            refused("A SQLite target must be a file. Write its url as sqlite:PATH.")
+        })?;
+        let path = parsed.get_filename();
         let mut table = TableName::parse(&target.table)?;
         if table
             .schema
@@ -56,6 +71,7 @@ impl SqliteSink {
         );
         Ok(Self {
             session,
+            may_create_file: options != "mode=rw",
             ledger: Ledger::new(claimant, &table),
             table,
         })
@@ -65,6 +81,9 @@ impl SqliteSink {
 #[async_trait]
 impl Sink for SqliteSink {
     async fn claim(&mut self) -> Result<Checkpoint> {
+        if !self.may_create_file {
+            self.session.require_file().await?;
+        }
         self.session.begin().await?;
         self.ledger.create_tables(&mut self.session).await?;
         let checkpoint = self.ledger.claim(&mut self.session).await?;

@@ -1,0 +1,139 @@
+//! A column's decimal mark, and its order of day and month, hold for the whole of a load.
+
+use connectors::Load;
+use model::FileOptions;
+
+use crate::rig::{Rig, bulky, options, run, run_with, stop_after};
+
+async fn with_column(declared: &str) -> Rig {
+    let rig = Rig::sqlite();
+    rig.execute(&format!("CREATE TABLE t (id INTEGER, v {declared})"))
+        .await;
+    rig
+}
+
+#[tokio::test]
+async fn an_unsettled_separator_is_refused_and_either_advice_settles_it() {
+    let rig = with_column("NUMERIC").await;
+    let load = async |first, second| {
+        let file = format!("id;v\n1;{first}\n2;{second}\n3;750\n");
+        rig.load(file, FileOptions::default()).await
+    };
+    load("1.000", "25.000")
+        .await
+        .assert_refused(&["line 2", "\"1.000\" is ambiguous", "add a 0"]);
+    load("1000", "25000").await.assert_done();
+    load("1.0000", "25.000").await.assert_done();
+    assert_eq!(
+        rig.select("v", "t").await,
+        ["1000", "25000", "750", "1", "25", "750"]
+    );
+}
+
+#[tokio::test]
+async fn unsettled_numbers_stay_text_in_a_created_table() {
+    let rig = Rig::sqlite();
+    let outcome = rig
+        .load("id;v\n1;1.000\n2;750\n", FileOptions::default())
+        .await;
+    assert!(outcome.has_note("\"v\" TEXT"));
+    assert_eq!(rig.select("v", "t").await, ["1.000", "750"]);
+}
+
+#[tokio::test]
+async fn two_decimal_marks_in_one_column_are_refused() {
+    let rig = with_column("REAL").await;
+    for (first, second) in [
+        ("\"1.234,50\"", "2.500"),
+        ("2.500", "\"1.234,50\""),
+        ("0.5", "\"0,5\""),
+    ] {
+        let outcome = rig
+            .load(
+                format!("id,v\n1,{first}\n2,{second}\n"),
+                FileOptions::default(),
+            )
+            .await;
+        outcome.assert_refused(&["line 3, column v", "contradicts"]);
+    }
+    rig.assert_holds_once(0).await;
+}
+
+#[tokio::test]
+async fn a_resume_never_reads_values_another_way_than_the_committed_ones() {
+    for (declared, unclear, typo, mended, earlier) in [
+        (
+            "DATE",
+            "02/01/2026",
+            "13/01/2026",
+            "01/13/2026",
+            "the day first",
+        ),
+        ("REAL", "1,234", "0,5", "0.5", "a decimal comma"),
+    ] {
+        let rig = with_column(declared).await;
+        let write = |last| rig.write(format!("id;v\n1;{unclear}\n2;{unclear}\n3;{last}\n"));
+        write(typo);
+        stop_after(
+            1,
+            Load {
+                commit_rows: Some(1),
+                ..rig.attempt(1)
+            },
+        )
+        .await;
+        write(mended);
+        run(rig.attempt(2))
+            .await
+            .assert_refused(&["line 3", earlier]);
+        if declared == "DATE" {
+            let options = options(|it| it.date_format = Some("%m/%d/%Y".into()));
+            run(Load {
+                options,
+                ..rig.attempt(3)
+            })
+            .await
+            .assert_refused(&["line 3", earlier]);
+        }
+        write(typo);
+        run(rig.attempt(4)).await.assert_done();
+        assert_eq!(
+            rig.select("count(DISTINCT v)", "t WHERE id < 3").await,
+            ["1"]
+        );
+        rig.assert_holds_once(3).await;
+    }
+}
+
+#[tokio::test]
+async fn a_file_renamed_over_the_source_gives_no_evidence() {
+    let rig = with_column("DATE").await;
+    rig.write("id,v\n1,02/01/2026\n2,13/01/2026\n");
+    let (other, source) = (rig.path("other.csv"), rig.path("in.csv"));
+    std::fs::write(&other, "id,v\n1,01/13/2026\n").unwrap();
+    let outcome = run_with(rig.attempt(1), move |commits, _| {
+        _ = (commits == 0).then(|| std::fs::rename(&other, &source).unwrap());
+    });
+    outcome.await.assert_done();
+    assert_eq!(rig.select("v", "t").await, ["2026-01-02", "2026-01-13"]);
+}
+
+#[tokio::test]
+async fn a_late_survey_commits_first_unless_the_size_of_commits_is_set() {
+    for (commit_rows, commits) in [(None, 2), (Some(5000), 1)] {
+        let rig = Rig::sqlite();
+        rig.execute("CREATE TABLE t (id INTEGER, note TEXT, day DATE)")
+            .await;
+        let early = bulky(1000)
+            .replace('\n', ",\n")
+            .replacen("note,", "note,day", 1);
+        rig.write(early + "1001,late,13/01/2026\n");
+        let outcome = run(Load {
+            commit_rows,
+            ..rig.attempt(1)
+        })
+        .await;
+        assert_eq!(outcome.commits().len(), commits);
+        rig.assert_holds_once(1001).await;
+    }
+}
