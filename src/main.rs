@@ -8,7 +8,10 @@ mod server;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|argument| argument == guardian::ARGUMENT) {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|argument| argument == guardian::ARGUMENT)
+    {
         return guardian::main();
     }
     cli::main()

@@ -34,18 +34,14 @@ impl Server {
         )?;
         let listener = TcpListener::bind(listen).await;
         let listener = listener.with_context(|| {
-            format!("Cannot listen on {listen} (choose another address with --listen)")
+            format!(
+                "Cannot listen on {listen} (give --listen a free HOST:PORT, such as 127.0.0.1:7421)"
+            )
         })?;
         let mut public_url = match public_url {
             Some(url) => url,
             None => own_url(listener.local_addr()?, host_name)?,
         };
-        if !matches!(public_url.scheme(), "http" | "https")
-            || public_url.query().is_some()
-            || public_url.fragment().is_some()
-        {
-            bail!("--public-url must look like https://etl.example.com");
-        }
         if !["", &base_path].contains(&public_url.path().trim_end_matches('/')) {
             bail!(
                 "The path of --public-url must be the same as --base-path, because a proxy has to pass it on."

@@ -8,6 +8,7 @@ CREATE TABLE versions (
     id INTEGER PRIMARY KEY,
     workflow TEXT NOT NULL,
     origin TEXT NOT NULL,
+    number INTEGER NOT NULL,
     source TEXT NOT NULL,
     dir TEXT NOT NULL,
     created_at INTEGER NOT NULL

@@ -155,6 +155,7 @@ fn invalid<E: std::fmt::Display>(error: serde_path_to_error::Error<E>) -> Error 
         .inner()
         .to_string()
         .replace("u32", "a whole number, 0 or more")
+        .replace("a sequence", "a list, in square brackets")
         .replace("u16", "a number up to 65535");
     match error.path().iter().next() {
         Some(_) => Error::in_field(error.path().to_string(), message),

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use axum::http::StatusCode;
-use model::{Date, Deployed, Error, InstanceView, Secret, StartRequest, WorkflowView};
+use model::{Deployed, Error, InstanceView, Secret, StartRequest, WorkflowView};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -43,7 +43,7 @@ pub async fn deploy(
 struct Start {
     #[serde(default)]
     params: BTreeMap<String, Value>,
-    date: Option<Date>,
+    date: Option<String>,
 }
 
 pub async fn start(
@@ -53,6 +53,10 @@ pub async fn start(
     fields: Fields,
 ) -> Answer<InstanceView> {
     let Start { params, date } = fields.read()?;
+    let date = date
+        .map(|text| text.parse())
+        .transpose()
+        .map_err(|_| Error::in_field("date", "Write a real date as YYYY-MM-DD."))?;
     let as_text = |(name, value)| match value {
         Value::String(text) => Ok((name, text)),
         Value::Bool(flag) => Ok((name, flag.to_string())),

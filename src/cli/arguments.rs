@@ -166,7 +166,7 @@ pub struct Serve {
     #[arg(long, default_value = "127.0.0.1:7420", value_name = "ADDRESS")]
     pub listen: String,
     /// The address that people reach the console at, for links in mail
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = web_address)]
     pub public_url: Option<Url>,
     /// Serve everything under this path, such as /etl
     #[arg(long, value_name = "PATH")]
@@ -278,8 +278,7 @@ pub struct Remote {
     #[arg(
         long,
         env = "REPRISE_SERVER",
-        default_value = "http://127.0.0.1:7420",
-        value_name = "URL"
+        default_value = "http://127.0.0.1:7420", value_name = "URL", value_parser = web_address
     )]
     pub server: Url,
     /// From `reprise token create`
@@ -290,6 +289,18 @@ pub struct Remote {
 fn parameter(text: &str) -> Result<(String, String), &'static str> {
     let (name, value) = text.split_once('=').ok_or("write it as NAME=VALUE")?;
     Ok((name.to_owned(), value.to_owned()))
+}
+
+fn web_address(text: &str) -> Result<Url, &'static str> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.query().is_none()
+            && url.fragment().is_none()
+    };
+    text.parse()
+        .ok()
+        .filter(is_plain)
+        .ok_or("write it like http://127.0.0.1:7420 or https://etl.example.com")
 }
 
 fn date(text: &str) -> Result<Date, &'static str> {

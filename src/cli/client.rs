@@ -22,10 +22,6 @@ pub struct Client {
 
 impl Remote {
     pub fn connect(self) -> anyhow::Result<Client> {
-        anyhow::ensure!(
-            matches!(self.server.scheme(), "http" | "https"),
-            "--server must look like http://127.0.0.1:7420"
-        );
         let token = self.token.context("Give a token with --token or REPRISE_TOKEN. Make one with `reprise token create --role operator`.")?;
         let mut http = reqwest::Client::builder()
             .connect_timeout(CONNECT_TIMEOUT)

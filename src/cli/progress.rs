@@ -75,7 +75,10 @@ impl Screen {
         };
         line(
             &screen.bars,
-            &format!("{verb} {} {}", instance.workflow, instance.id),
+            &format!(
+                "{verb} {} {} for {}",
+                instance.workflow, instance.id, instance.date
+            ),
         );
         if instance.recoveries > 0 {
             let past = instance
@@ -174,7 +177,7 @@ fn begin(bars: &MultiProgress, attempt: &AttemptView) -> Shown {
     }
     let bar = has_bar.then(|| {
         let look = ProgressStyle::with_template(
-            "{spinner:.cyan} {prefix} {wide_bar:.cyan/dim} {percent:>3}% {msg}",
+            "{spinner:.cyan} {prefix} {bar:20.cyan/dim} {percent:>3}% {wide_msg}",
         );
         let bar = ProgressBar::new(1)
             .with_style(look.expect("the template is valid").progress_chars("━╸─"));

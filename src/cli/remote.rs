@@ -3,7 +3,10 @@
 use std::{collections::HashMap, io::Read, path::PathBuf};
 
 use anyhow::Context;
-use model::{Deployed, InstanceId, InstanceView, Page, RecoverRequest, RecoveryPlan, StartRequest};
+use model::{
+    Deployed, InstanceId, InstanceView, Page, RecoverRequest, RecoveryPlan, StartRequest,
+    WorkflowView,
+};
 use reqwest::Method;
 use serde_json::json;
 
@@ -46,19 +49,30 @@ pub async fn deploy(
             .call(request.body(file.bytes))
             .await
             .with_context(|| path.display().to_string())?;
-        let news = if deployed.changed {
-            ""
-        } else {
-            " Its meaning has not changed."
-        };
-        out.print(&deployed, || {
-            format!(
-                "Deployed {} as version {}.{news}",
-                deployed.workflow.name, deployed.workflow.version.0
-            )
-        })?;
+        out.print(&deployed, || deployment(&deployed))?;
     }
     Ok(Exit::Done)
+}
+
+fn deployment(
+    Deployed {
+        workflow,
+        changed,
+        moved_from,
+    }: &Deployed,
+) -> String {
+    let news = match moved_from {
+        Some(old) => format!(
+            " Its folder has changed from {old} to {}, and its relative paths with it.",
+            workflow.dir
+        ),
+        None if *changed => String::new(),
+        None => " Its meaning has not changed.".into(),
+    };
+    format!(
+        "Deployed {} as version {}.{news}",
+        workflow.name, workflow.version
+    )
 }
 
 pub async fn start(
@@ -68,6 +82,14 @@ pub async fn start(
     wait: bool,
     out: Output,
 ) -> anyhow::Result<Exit> {
+    let workflow: WorkflowView = client
+        .call(client.request(Method::GET, &["workflows", name]))
+        .await?;
+    workflow
+        .latest
+        .and_then(|latest| latest.warning)
+        .iter()
+        .for_each(|warning| note(warning));
     let instance: InstanceView = client
         .call(
             client

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use engine::Duty;
 use model::{Caller, InstanceId, InstanceView, LogChunk, LogRequest, Role, Service, counted};
-use service::{IfUnfinished, Reprise};
+use service::{Begun, IfUnfinished, Reprise};
 use tracing::level_filters::LevelFilter;
 
 use super::{
@@ -68,9 +68,9 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
     start_logging(&["store"], LevelFilter::INFO);
     let mut signals = Signals::listen()?;
     let engine = process.start_engine(Duty::RunOne, None).await?;
-    let user = std::env::var("USER").map_or_else(
-        |_| "reprise run".into(),
-        |user| format!("{user} (reprise run)"),
+    let user = format!(
+        "{} at the terminal",
+        std::env::var("USER").as_deref().unwrap_or("a user")
     );
     let local = Local {
         service: Reprise::new(engine.clone()),
@@ -93,7 +93,10 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
     if begun.is_err() {
         engine.shut_down(Duration::ZERO).await;
     }
-    let begun = begun?;
+    let Begun {
+        instance: begun,
+        remark,
+    } = begun?;
 
     let id = begun.id;
     let stopped_by_signal = async {
@@ -137,6 +140,7 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
         ));
     }
     out.print(&instance, || outcome(&instance))?;
+    remark.iter().for_each(|remark| note(remark));
     if instance.recoverable || instance.state.is_live() {
         note("Run it again with --recover to go on from here.");
     }

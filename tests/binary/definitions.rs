@@ -93,6 +93,11 @@ async fn current_definition_needs_a_part_done_mapping_to_keep_its_source_and_tar
         .reprise(&["start", "flow", "--wait", "--json"])
         .instance(1)
         .id;
+    let warning = site.get("/workflows/flow").await["latest"]["warning"].to_string();
+    assert!(
+        warning.contains("load left 200 rows in orders"),
+        "{warning}"
+    );
     site.write("orders.csv", orders(300));
 
     site.deploy(&flow(
@@ -205,4 +210,18 @@ async fn new_parameter_does_not_hide_a_later_instance() {
     site.reprise(&["start", "flow", "--wait"]).ok();
     site.order("recover", id, &["--definition", "current"])
         .refused("--out-of-order");
+}
+
+#[tokio::test]
+async fn deploy_counts_versions_for_each_workflow_and_says_when_the_folder_moves() {
+    let site = Site::serving().await;
+    site.deploy(&FLOW.replace("workflow: flow", "workflow: other"));
+    site.deploy(FLOW);
+    std::fs::create_dir(site.path("elsewhere")).unwrap();
+    site.write("elsewhere/flow.yaml", FLOW);
+    let said = site.reprise(&["deploy", "elsewhere"]).ok();
+    assert!(
+        said.starts_with("Deployed flow as version 2. Its folder has changed"),
+        "{said}"
+    );
 }

@@ -131,6 +131,17 @@ async fn server_takes_up_what_a_killed_run_left() {
         states(&site.until_state(id, InstanceState::Completed).await, "a"),
         [Interrupted, Completed]
     );
+
+    let again = site.reprise(&["run", "flow.yaml", "--json"]).instance(0);
+    assert_eq!(
+        (again.id, site.lines("marks").len()),
+        (id, 2),
+        "running again after a kill repeats nothing"
+    );
+    assert_ne!(
+        site.reprise(&["run", "flow.yaml", "--json"]).instance(0).id,
+        id
+    );
 }
 
 #[tokio::test]
@@ -271,4 +282,24 @@ async fn run_with_recovery_off_starts_anew_only_if_no_row_was_written() {
     site.reprise(&["run", "flow.yaml"]).exited(1);
     site.reprise(&["run", "flow.yaml"]).refused("--fresh");
     target.assert_holds(3).await;
+}
+
+#[tokio::test]
+async fn run_that_finishes_an_earlier_date_says_so() {
+    let site = Site::new();
+    site.write(
+        "flow.yaml",
+        "workflow: flow\nrecovery: automatic\ntasks:\n  - { name: a, command: test -e mended }\n",
+    );
+    site.reprise(&["run", "flow.yaml", "--date", "2001-01-01"])
+        .exited(1);
+    site.write("mended", "");
+    let ran = site.reprise(&["run", "flow.yaml"]);
+    assert!(
+        ran.stderr
+            .contains("This finishes the instance of 2001-01-01"),
+        "{}",
+        ran.stderr
+    );
+    ran.ok();
 }

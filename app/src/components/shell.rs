@@ -109,7 +109,7 @@ fn AlertNotice<'a>(alerts: &'a AlertStatus) -> AnyView {
             <p id="no-alerts">
                 <strong>"No alert can be sent."</strong>
                 <span title=problem.clone()>{problem.clone()}</span>
-                <a href=Link::settings().href()>"Set up alerts"</a>
+                <a href=Link::settings().href()>"Alert settings"</a>
             </p>
         }
         .into_any()

@@ -198,12 +198,18 @@ fn row(instance: &InstanceView) -> AnyView {
     let took = instance
         .started_at
         .map(|start| duration(start, instance.ended_at));
+    let params = instance
+        .params
+        .iter()
+        .map(|(name, value)| format!(" {name}={value:.80}"));
+    let inputs = instance.date.to_string() + &params.collect::<String>();
     let recoveries = (instance.recoveries > 0).then(|| grouped(instance.recoveries.into()));
     view! {
         <tr id=format!("instance-{id}") class="linked">
             <td class="corner"><InstanceStatus instance /></td>
             <td class="name">
                 <a class="row-link" href=Link::instance(id).href()>{instance.workflow.clone()}</a>
+                <small class="inputs" title=inputs.clone()>{inputs.clone()}</small>
             </td>
             <td class="id">{id.to_string()}</td>
             <td class="summary">{summary(instance)}</td>

@@ -57,7 +57,9 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
         .route(&at("/monitor/instances"), home.clone())
         .route(&at("/"), home.clone());
     if !mount.base_path.is_empty() {
-        router = router.route(&mount.base_path, home);
+        router = router
+            .route(&mount.base_path, home.clone())
+            .route("/", home);
     }
     router
         .fallback(failure::no_such_page)

@@ -6,7 +6,7 @@ use machine::Event;
 use model::{
     AttemptState, Error, ErrorKind, InstanceId, InstanceState, Result, TaskKind, Timestamp,
 };
-use store::{OwnerId, Stored};
+use store::{Origin, OwnerId, Stored};
 
 use crate::{
     Duty, Engine,
@@ -66,7 +66,9 @@ impl Driver {
             .apply(Event::OwnerDied { last_alive })
             .expect("a death is never refused");
         driver.recount().await;
-        if driver.engine.duty == Duty::Serve {
+        let is_server = driver.engine.duty == Duty::Serve;
+        driver.instance.unreported = is_server && driver.version.stored.origin == Origin::Run;
+        if is_server {
             driver.wake().await?;
         }
         Ok(driver)

@@ -89,7 +89,8 @@ impl Engine {
             .into_iter()
             .map(|(login, password)| (key(&login), password))
             .collect();
-        let mut stored = StoredVersion {
+        let draft = StoredVersion {
+            number: 0,
             workflow: workflow.name.clone(),
             origin,
             source,
@@ -98,8 +99,7 @@ impl Engine {
         };
         let engine = self.clone();
         self.edit(async move {
-            let id;
-            (id, stored.created_at) = engine.store.add_version(&stored, &passwords).await?;
+            let (id, stored) = engine.store.add_version(&draft, &passwords).await?;
             // The passwords come first, so that no start finds the version without them.
             let _ = engine.reload_settings().await;
             let version = Arc::new(Version {
@@ -168,7 +168,12 @@ impl Engine {
     pub async fn view(&self, instance: &Instance) -> Result<InstanceView> {
         let versions = self.versions_of(instance).await?;
         let settings = self.settings();
-        let mut view = machine::describe(instance, versions.circumstances(), &settings.recovery);
+        let mut view = machine::describe(
+            instance,
+            versions.original.stored.number,
+            versions.circumstances(),
+            &settings.recovery,
+        );
         settings.secrets.hide_in_view(&mut view);
         Ok(view)
     }

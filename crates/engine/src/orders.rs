@@ -28,12 +28,19 @@ pub enum Order {
     },
     /// Asks the targets of loads that were cut off what they hold.
     Recount,
+    /// A `run` has told its user how the instance ended.
+    Reported,
 }
 
 impl Driver {
     pub(crate) async fn obey(&mut self, order: Order) -> Result<()> {
         let event = match order {
             Order::Look => return Ok(()),
+            Order::Reported => {
+                self.instance.unreported = false;
+                self.claim();
+                return Ok(());
+            }
             Order::Admit => Event::Admitted,
             Order::Cancel { by, task: None } => Event::Cancel { by },
             Order::Cancel {

@@ -15,8 +15,12 @@ use crate::{
     tasks::{Latest, Standing},
 };
 
+const KEEPS_OLD_VERSION: &str =
+    "It keeps the definition that it started with. To use the new one, cancel it and recover it.";
+
 pub fn describe(
     instance: &Instance,
+    version_number: u32,
     around: Circumstances,
     settings: &RecoverySettings,
 ) -> InstanceView {
@@ -35,6 +39,14 @@ pub fn describe(
         )),
         None => cause(instance, workflow, &latest),
     };
+    let keeps_old_version = next_retry.is_some() && around.changed.is_some();
+    let cause = cause.map(|cause| {
+        if keeps_old_version {
+            format!("{cause} {KEEPS_OLD_VERSION}")
+        } else {
+            cause
+        }
+    });
     let stopped = instance.state.is_stopped();
     let not_recoverable = stopped.then(|| obstacle(instance, around)).flatten();
     let mut tasks = task_views(workflow);
@@ -50,7 +62,7 @@ pub fn describe(
     InstanceView {
         id: instance.id,
         workflow: instance.workflow.clone(),
-        version: instance.version,
+        version: version_number,
         state: instance.state,
         recoverable: stopped && not_recoverable.is_none(),
         reason: match (&cause, &not_recoverable) {
@@ -163,7 +175,7 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
     match (instance.state, &instance.halt) {
         (InstanceState::Completed, _) => None,
         (InstanceState::Aborted, Some(Halt::Abort { by })) => {
-            Some(format!("Aborted by {by}. {}", rows_left(instance)))
+            Some(format!("Aborted by {by}. {}", rows_left_by_abort(instance)))
         }
         (_, Some(Halt::Abort { by })) => {
             Some(format!("Aborted by {by}. Its tasks are being killed."))
@@ -171,7 +183,10 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
         (InstanceState::Running, Some(Halt::Cancel { by })) => Some(format!(
             "Canceled by {by}. Running commands finish, and mappings stop at their next commit."
         )),
-        (_, Some(Halt::Cancel { by })) => Some(format!("Canceled by {by}.")),
+        (_, Some(Halt::Cancel { by })) => Some(match culprit {
+            Some(failure) => format!("Canceled by {by}. {failure}"),
+            None => format!("Canceled by {by}."),
+        }),
         (InstanceState::Queued, None) => workflow
             .max_running
             .map(|limit| format!("Waiting for its turn: the workflow has max_running: {limit}.")),
@@ -188,7 +203,7 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
     }
 }
 
-fn rows_left(instance: &Instance) -> String {
+fn rows_left_by_abort(instance: &Instance) -> String {
     let mut by_table = BTreeMap::<&str, (u64, bool)>::new();
     for load in instance
         .attempts
@@ -215,4 +230,24 @@ fn rows_left(instance: &Instance) -> String {
     sentences
         .reduce(|all, next| format!("{all} {next}"))
         .unwrap_or_else(|| "No rows were committed.".into())
+}
+
+/// What unfinished loads have left in their tables, as a sentence.
+pub fn rows_left_part_done(instance: &Instance) -> Option<String> {
+    let loads = instance.unfinished_loads().filter_map(|position| {
+        let Attempt { task, load, .. } = &instance.attempts[position];
+        let rows = instance.rows_part_done(task).written;
+        let at_least = instance.counts_may_lag(task).then_some("at least ");
+        let table = &load.as_ref()?.table;
+        (rows > 0 || at_least.is_some()).then(|| {
+            format!(
+                "{task} left {}{} in {table}",
+                at_least.unwrap_or_default(),
+                counted(rows, "row")
+            )
+        })
+    });
+    loads
+        .reduce(|all, next| format!("{all}, and {next}"))
+        .map(|all| format!("task {all}."))
 }

@@ -167,7 +167,7 @@ impl Step<'_> {
             budget(self.instance, attempt, self.context.settings),
         ) {
             (RecoveryMode::Off, _) => {
-                "The workflow has `recovery: off`, so the instance cannot be recovered.".into()
+                "The workflow has \"recovery: off\", so the instance cannot be recovered.".into()
             }
             _ if attempt.needs_new_definition => {
                 "Running it again would fail the same way, so the workflow must be changed.".into()

@@ -37,6 +37,9 @@ pub struct Instance {
     /// Tasks that raised an alert and have not recovered since.
     #[serde(default, skip_serializing_if = "is_default")]
     pub troubled: BTreeSet<String>,
+    /// A server took it over from a dead `run`, and no `run` has reported its end since.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unreported: bool,
     /// In the order that they started. Each is a row of its own in the store.
     #[serde(skip)]
     pub attempts: Vec<Attempt>,
@@ -136,6 +139,7 @@ impl Instance {
             halt: None,
             sessions: Vec::new(),
             troubled: BTreeSet::new(),
+            unreported: false,
             attempts: Vec::new(),
         }
     }

@@ -17,7 +17,7 @@ mod step;
 mod task_ended;
 mod tasks;
 
-pub use describe::{describe, task_views};
+pub use describe::{describe, rows_left_part_done, task_views};
 pub use event::*;
 pub use failure_session::{FAILURE_SESSION, FailureSession};
 pub use instance::*;

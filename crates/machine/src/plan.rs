@@ -105,7 +105,7 @@ fn dead_end(instance: &Instance, workflow: &Workflow) -> Option<String> {
             "The instance is {state}, so there is nothing to recover."
         )),
         state if state.is_stopped() && workflow.recovery == RecoveryMode::Off => {
-            Some("It cannot be recovered, because its workflow has `recovery: off`.".into())
+            Some("Its workflow has \"recovery: off\", which allows no recovery.".into())
         }
         _ => None,
     }
@@ -148,13 +148,17 @@ fn refusal(instance: &Instance, around: Circumstances, request: &RecoverRequest)
                 )
             }),
     };
-    by_definition.or_else(|| {
-        let later = later_in_the_way(instance, around).filter(|_| !request.out_of_order)?;
-        Some(format!(
+    let later = later_in_the_way(instance, around).filter(|_| !request.out_of_order);
+    let by_order = later.map(|later| {
+        format!(
             "Instance {later} has the same parameters and started later, so what this one's finished tasks \
              left behind may have been replaced. To go ahead all the same, recover with --out-of-order."
-        ))
-    })
+        )
+    });
+    by_definition
+        .into_iter()
+        .chain(by_order)
+        .reduce(|first, second| format!("{first} {second}"))
 }
 
 fn later_in_the_way(instance: &Instance, around: Circumstances) -> Option<InstanceId> {
@@ -250,6 +254,7 @@ fn steps(instance: &Instance, workflow: &Workflow, request: &RecoverRequest) -> 
                 _ => (PlannedAction::Run, "It runs for the first time.".into()),
             };
             PlannedStep {
+                repeats_rows: action == PlannedAction::RunAgain && task.kind() == TaskKind::Mapping,
                 task: task.name.clone(),
                 kind: task.kind(),
                 action,
@@ -271,17 +276,25 @@ fn rerun_step(instance: &Instance, task: &Task) -> (PlannedAction, String) {
             instance.latest_load(&task.name),
             instance.rows_part_done(&task.name).read,
         ) {
-            (Some((attempt, _)), _) if attempt.state.is_finished() => again(
-                "It had finished. The whole file is appended again, beside any rows that are still in the table.",
-            ),
+            (Some((attempt, load)), _) if attempt.state.is_finished() => {
+                let rows = instance
+                    .rows_of_pass(&task.name, load.pass, attempt.number)
+                    .written;
+                again(&format!(
+                    "It has loaded {} into {}, and appends its whole file again. Unless those rows are removed first, they will be there twice.",
+                    counted(rows, "row"),
+                    load.table
+                ))
+            }
             (_, 0) => (
                 PlannedAction::Resume,
-                "It loads whatever the target has not committed. No row is loaded twice.".into(),
+                "It loads whatever the target has not committed. It repeats none of its own rows."
+                    .into(),
             ),
             (_, rows) => (
                 PlannedAction::Resume,
                 format!(
-                    "It goes on from its checkpoint, after {}. No row is loaded twice.",
+                    "It goes on from its checkpoint, after {}. It repeats none of its own rows.",
                     counted(rows, "row")
                 ),
             ),

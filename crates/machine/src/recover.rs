@@ -42,6 +42,7 @@ impl Step<'_> {
         }
         self.instance.version = version;
         self.instance.halt = None;
+        self.instance.unreported = false;
         self.instance.sessions.clear();
         self.instance.recoveries = self.instance.recoveries.saturating_add(1);
         self.set_state(InstanceState::Queued);

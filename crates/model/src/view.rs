@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     AttemptState, Date, FailureClass, InstanceId, InstanceState, MailId, MailKind, Params,
-    Progress, RecoveryMode, Rows, Severity, TaskKind, Timestamp, VersionId, word::words,
+    Progress, RecoveryMode, Rows, Severity, TaskKind, Timestamp, word::words,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub struct Page<T> {
 pub struct InstanceView {
     pub id: InstanceId,
     pub workflow: String,
-    pub version: VersionId,
+    pub version: u32,
     pub state: InstanceState,
     /// Stopped, and Recover needs no choice of definition.
     pub recoverable: bool,
@@ -102,6 +102,8 @@ pub struct PlannedStep {
     pub action: PlannedAction,
     /// One sentence, which warns where an effect may be repeated.
     pub detail: String,
+    /// It appends rows that this instance has loaded before.
+    pub repeats_rows: bool,
 }
 
 words! {
@@ -135,7 +137,7 @@ pub struct LogChunk {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct WorkflowView {
     pub name: String,
-    pub version: VersionId,
+    pub version: u32,
     pub recovery: RecoveryMode,
     pub max_running: Option<u32>,
     /// Each name with its default. One without a default is required.
@@ -153,6 +155,8 @@ pub struct LatestInstance {
     pub id: InstanceId,
     pub state: InstanceState,
     pub created_at: Timestamp,
+    /// Set if it stopped with rows in a table, which a new instance would load again.
+    pub warning: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -161,6 +165,8 @@ pub struct Deployed {
     pub workflow: WorkflowView,
     /// False when the definition means the same as the one that it replaces.
     pub changed: bool,
+    /// The folder of the version that it replaces, if that was another.
+    pub moved_from: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

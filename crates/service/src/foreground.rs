@@ -1,11 +1,13 @@
 //! How `run` decides between starting anew and finishing what an earlier one left.
 
+use std::sync::Arc;
+
 use definition::{Parsed, Workflow};
-use engine::Order;
-use machine::{Attempt, Instance};
+use engine::{Order, Version};
+use machine::Instance;
 use model::{
     Caller, Error, InstanceState, InstanceView, Params, RecoverRequest, RecoveryMode, Result,
-    StartRequest, counted,
+    StartRequest,
 };
 use store::Stored;
 
@@ -25,6 +27,12 @@ pub struct IfUnfinished {
     pub keep_partial: bool,
 }
 
+pub struct Begun {
+    pub instance: InstanceView,
+    /// Something that the user may not expect.
+    pub remark: Option<String>,
+}
+
 impl Reprise {
     /// Starts or recovers an instance of a file that is not deployed. `dir` is the file's folder.
     pub async fn run_file(
@@ -34,14 +42,14 @@ impl Reprise {
         dir: String,
         start: StartRequest,
         choice: IfUnfinished,
-    ) -> Result<InstanceView> {
+    ) -> Result<Begun> {
         let engine = &self.engine;
         let params = parsed
             .workflow
             .bind(start.params.clone())
             .map_err(Error::invalid)?;
         let _turn = engine.take_turn_to_run().await?;
-        let mut earlier = self.instances_like(&parsed.workflow, &params).await?;
+        let earlier = self.instances_like(&parsed.workflow, &params).await?;
         if let Some(live) = earlier.iter().find(|stored| engine.is_attended(stored)) {
             let Instance {
                 id,
@@ -54,17 +62,47 @@ impl Reprise {
             )));
         }
         let version = engine.deploy(parsed, dir).await?;
-        earlier.retain(|stored| {
-            !matches!(
-                stored.instance.state,
+        let date = start.date.unwrap_or_else(|| self.today());
+        let is_over = |instance: &&Instance| {
+            matches!(
+                instance.state,
                 InstanceState::Completed | InstanceState::Aborted
             )
-        });
-        let Some(unfinished) = earlier.first().map(|stored| &stored.instance) else {
-            return self.start_version(caller, version, start).await;
         };
+        let mut earlier = earlier.iter().map(|stored| &stored.instance);
+        if let Some(unfinished) = earlier.clone().find(|instance| !is_over(instance)) {
+            let instance = self
+                .settle(caller, version, start, unfinished, choice)
+                .await?;
+            let remark = (instance.date != date)
+                .then(|| format!("This finishes the instance of {}. Nothing runs for {date} until you run again.", instance.date));
+            return Ok(Begun { instance, remark });
+        }
+        // Whoever runs again after a kill means to finish that run, and not to load its rows twice.
+        let finished_by_server = earlier.find(|instance| {
+            instance.unreported
+                && instance.state == InstanceState::Completed
+                && instance.date == date
+        });
+        Ok(match finished_by_server.filter(|_| !choice.fresh) {
+            Some(finished) => Begun {
+                instance: engine.order(finished.id, Order::Reported).await?,
+                remark: Some("The last run was cut short, and the server has finished it. Run again for a new instance.".into()),
+            },
+            None => Begun { instance: self.start_version(caller, version, start).await?, remark: None },
+        })
+    }
 
-        let (id, by) = (unfinished.id, caller.name.clone());
+    /// Recovers an unfinished instance, replaces it, or refuses to guess.
+    async fn settle(
+        &self,
+        caller: &Caller,
+        version: Arc<Version>,
+        start: StartRequest,
+        unfinished: &Instance,
+        choice: IfUnfinished,
+    ) -> Result<InstanceView> {
+        let (engine, id, by) = (&self.engine, unfinished.id, caller.name.clone());
         // Automatic recovery never revives what a person canceled, or takes on another folder's work.
         let is_implied = version.workflow.recovery == RecoveryMode::Automatic
             && unfinished.state != InstanceState::Canceled
@@ -98,7 +136,7 @@ impl Reprise {
 
         let view = engine.order(id, Order::Recount).await?;
         let instance = engine.stored(id).await?.instance;
-        let left = rows_left(&instance);
+        let left = machine::rows_left_part_done(&instance);
         if !choice.fresh {
             let has_written = view
                 .attempts
@@ -140,26 +178,6 @@ impl Reprise {
             |stored: &Stored| workflow.carry_over(&stored.instance.params).as_ref() == Some(params);
         Ok(Vec::from_iter(recent.into_iter().find(comes_to_the_same)))
     }
-}
-
-/// What unfinished loads have left in their tables, as a sentence.
-fn rows_left(instance: &Instance) -> Option<String> {
-    let loads = instance.unfinished_loads().filter_map(|position| {
-        let Attempt { task, load, .. } = &instance.attempts[position];
-        let rows = instance.rows_part_done(task).written;
-        let at_least = instance.counts_may_lag(task).then_some("at least ");
-        let table = &load.as_ref()?.table;
-        (rows > 0 || at_least.is_some()).then(|| {
-            format!(
-                "{task} left {}{} in {table}",
-                at_least.unwrap_or_default(),
-                counted(rows, "row")
-            )
-        })
-    });
-    loads
-        .reduce(|all, next| format!("{all}, and {next}"))
-        .map(|all| format!("task {all}."))
 }
 
 fn where_it_stopped(view: &InstanceView, left: Option<String>) -> String {

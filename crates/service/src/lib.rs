@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 pub use access::{create_token, random_password};
 use engine::Engine;
-pub use foreground::IfUnfinished;
+pub use foreground::{Begun, IfUnfinished};
 
 pub struct Reprise {
     engine: Arc<Engine>,

@@ -70,7 +70,7 @@ impl Reprise {
         for &class in FailureClass::ALL {
             if settings.attempts[class] > MAX_RECOVERY_ATTEMPTS {
                 let message = format!(
-                    "Give a number from 0 to {}.",
+                    "Give a whole number from 0 to {}.",
                     grouped(MAX_RECOVERY_ATTEMPTS.into())
                 );
                 problems.push(Problem::in_field(format!("attempts.{class}"), message));

@@ -3,6 +3,7 @@
 use std::{path::Path, sync::Arc};
 
 use engine::Version;
+use machine::Instance;
 use model::{
     Caller, Date, Deployed, Error, InstanceView, LatestInstance, Result, Secret, StartRequest,
     WorkflowView,
@@ -11,6 +12,17 @@ use model::{
 use crate::Reprise;
 
 const MAX_SECRET_BYTES: usize = 64 * 1024;
+
+fn doubling_warning(instance: &Instance) -> Option<String> {
+    let Instance {
+        id, state, date, ..
+    } = instance;
+    let left = machine::rows_left_part_done(instance).filter(|_| state.is_stopped())?;
+    Some(format!(
+        "The latest instance, {id} of {date}, is {state}: {left} A new instance that reads the same file \
+         loads those rows again. To finish that load, recover {id}."
+    ))
+}
 
 impl Reprise {
     pub(crate) async fn deploy_file(&self, file: &[u8], dir: Option<&str>) -> Result<Deployed> {
@@ -37,6 +49,10 @@ impl Reprise {
         };
         let version = self.engine.deploy(parsed, dir).await?;
         Ok(Deployed {
+            moved_from: before
+                .as_ref()
+                .map(|before| before.stored.dir.clone())
+                .filter(|dir| *dir != version.stored.dir),
             changed: before
                 .is_none_or(|before| before.workflow.fingerprint != version.workflow.fingerprint),
             workflow: self.workflow_view(&version).await?,
@@ -46,9 +62,15 @@ impl Reprise {
     pub(crate) async fn deployed(&self, name: &str) -> Result<Arc<Version>> {
         let version = self.engine.current_version(name).await?;
         version.ok_or_else(|| {
-            Error::not_found(format!(
-                "There is no workflow \"{name}\". Deploy it with `reprise deploy FILE`."
-            ))
+            let is_near = |other: &String| {
+                (name.len() <= other.len() + 2 && strsim::damerau_levenshtein(other, name) <= 2)
+                    || name.contains(other.as_str())
+            };
+            let advice = match self.engine.deployed_names().into_iter().find(is_near) {
+                Some(near) => format!("Did you mean {near}?"),
+                None => "Deploy it with `reprise deploy FILE`.".into(),
+            };
+            Error::not_found(format!("There is no workflow \"{name}\". {advice}"))
         })
     }
 
@@ -62,7 +84,7 @@ impl Reprise {
             .pop();
         Ok(WorkflowView {
             name: workflow.name.clone(),
-            version: version.id,
+            version: version.stored.number,
             recovery: workflow.recovery,
             max_running: workflow.max_running,
             parameters: workflow.parameters.clone(),
@@ -74,6 +96,7 @@ impl Reprise {
                 id: stored.instance.id,
                 state: stored.instance.state,
                 created_at: stored.instance.created_at,
+                warning: doubling_warning(&stored.instance),
             }),
         })
     }
@@ -94,7 +117,7 @@ impl Reprise {
             .await
     }
 
-    fn today(&self) -> Date {
+    pub(crate) fn today(&self) -> Date {
         jiff::tz::Offset::UTC
             .to_datetime(self.engine.clock.now())
             .date()

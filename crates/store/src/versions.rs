@@ -1,6 +1,7 @@
 //! Stored copies of workflow files.
 
 use model::{Secret, Timestamp, VersionId};
+use sqlx::{Any, AssertSqlSafe, any::AnyArguments, query::QueryAs};
 
 use crate::{Result, Store, StoreError, time_from};
 
@@ -24,25 +25,54 @@ impl Origin {
 pub struct StoredVersion {
     pub workflow: String,
     pub origin: Origin,
+    /// Counts from 1 for each workflow and origin.
+    pub number: u32,
     pub source: String,
     pub dir: String,
     pub created_at: Timestamp,
 }
 
+type Row = (i64, String, String, i64, String, String, i64);
+
+fn select(condition: &'static str) -> QueryAs<'static, Any, Row, AnyArguments> {
+    let columns = "id, workflow, origin, number, source, dir, created_at";
+    sqlx::query_as(AssertSqlSafe(format!(
+        "SELECT {columns} FROM versions WHERE {condition}"
+    )))
+}
+
+fn decode(
+    (id, workflow, origin, number, source, dir, created_at): Row,
+) -> Result<(VersionId, StoredVersion)> {
+    let origin = [Origin::Deploy, Origin::Run]
+        .into_iter()
+        .find(|known| known.as_str() == origin);
+    let version = StoredVersion {
+        workflow,
+        origin: origin.ok_or_else(|| StoreError::damaged("a version of unknown origin"))?,
+        number: number.try_into().map_err(StoreError::damaged)?,
+        source,
+        dir,
+        created_at: time_from(created_at)?,
+    };
+    Ok((VersionId(id), version))
+}
+
 impl Store {
     /// Saves a version with its passwords. One that repeats the workflow's latest is not added again.
-    /// Returns its id, and when it was first saved.
+    /// The store chooses its number, and returns it as it is stored.
     pub async fn add_version(
         &self,
         version: &StoredVersion,
         passwords: &[(String, Secret)],
-    ) -> Result<(VersionId, Timestamp)> {
+    ) -> Result<(VersionId, StoredVersion)> {
         let mut transaction = self.writes.begin().await?;
         // The write comes first, so that SQLite waits for the lock instead of failing on it.
         sqlx::query(
-            "INSERT INTO versions (workflow, origin, source, dir, created_at) SELECT $1, $2, $3, $4, $5 \
-             WHERE NOT EXISTS (SELECT 1 FROM versions WHERE source = $3 AND dir = $4 \
-             AND id = (SELECT max(id) FROM versions WHERE workflow = $1 AND origin = $2))",
+            "WITH latest AS (SELECT * FROM versions WHERE workflow = $1 AND origin = $2 ORDER BY id DESC LIMIT 1) \
+             INSERT INTO versions (workflow, origin, number, source, dir, created_at) \
+             SELECT $1, $2, coalesce((SELECT number FROM latest), 0) + 1, $3, $4, $5 \
+             WHERE NOT EXISTS (SELECT 1 FROM latest WHERE source = $3 AND dir = $4)",
         )
         .bind(&version.workflow)
         .bind(version.origin.as_str())
@@ -51,38 +81,22 @@ impl Store {
         .bind(version.created_at.as_millisecond())
         .execute(&mut *transaction)
         .await?;
-        let (id, created_at) = sqlx::query_as(
-            "SELECT id, created_at FROM versions WHERE workflow = $1 AND origin = $2 AND source = $3 AND dir = $4 \
-             ORDER BY id DESC LIMIT 1",
-        ).bind(&version.workflow)
-            .bind(version.origin.as_str())
-            .bind(&version.source)
-            .bind(&version.dir)
-            .fetch_one(&mut *transaction)
-            .await?;
+        let row = select(
+            "workflow = $1 AND origin = $2 AND source = $3 AND dir = $4 ORDER BY id DESC LIMIT 1",
+        )
+        .bind(&version.workflow)
+        .bind(version.origin.as_str())
+        .bind(&version.source)
+        .bind(&version.dir)
+        .fetch_one(&mut *transaction)
+        .await?;
         self.put_secrets(&mut transaction, passwords).await?;
         transaction.commit().await?;
-        Ok((VersionId(id), time_from(created_at)?))
+        decode(row)
     }
 
     pub async fn version(&self, id: VersionId) -> Result<StoredVersion> {
-        let (workflow, origin, source, dir, created_at): (String, String, String, String, i64) =
-            sqlx::query_as(
-                "SELECT workflow, origin, source, dir, created_at FROM versions WHERE id = $1",
-            )
-            .bind(id.0)
-            .fetch_one(&self.reads)
-            .await?;
-        let origin = [Origin::Deploy, Origin::Run]
-            .into_iter()
-            .find(|known| known.as_str() == origin);
-        Ok(StoredVersion {
-            workflow,
-            origin: origin.ok_or_else(|| StoreError::damaged("a version of unknown origin"))?,
-            source,
-            dir,
-            created_at: time_from(created_at)?,
-        })
+        Ok(decode(select("id = $1").bind(id.0).fetch_one(&self.reads).await?)?.1)
     }
 
     /// Each deployed workflow with its current version.

@@ -53,7 +53,7 @@ pub fn details(instance: &InstanceView) -> AnyView {
             "Workflow",
             view! { <a href=Link::workflow(name).href()>{name.clone()}</a> },
         ),
-        fact("Version", instance.version.0.to_string()),
+        fact("Version", instance.version.to_string()),
         fact("Business date", instance.date.to_string()),
         fact("Recovery", capitalized(instance.recovery.as_str())),
         fact("Recoveries", grouped(instance.recoveries.into())),

@@ -61,7 +61,7 @@ pub fn view(instance: &InstanceView, plan: &RecoveryPlan, page: &Link, draft: &D
         }
     });
     let body = view! {
-        <ol id="plan" class="entries plan" aria-label="Plan">
+        <ol id="plan" class="entries plan" aria-label="Plan" tabindex="0">
             {plan.steps.iter().map(step).collect_view()}
         </ol>
         <p id="repeats" class="notice" data-tone="info">
@@ -83,10 +83,16 @@ pub fn view(instance: &InstanceView, plan: &RecoveryPlan, page: &Link, draft: &D
 }
 
 fn step(step: &PlannedStep) -> AnyView {
+    let text = step.detail.clone();
+    let detail = if step.repeats_rows {
+        view! { <Notice severity=Severity::Warning text /> }.into_any()
+    } else {
+        view! { <p class="muted">{text}</p> }.into_any()
+    };
     view! {
         <li>
             <State word=step.action.as_str() />
-            <div><b>{step.task.clone()}</b> <p class="muted">{step.detail.clone()}</p></div>
+            <div><b>{step.task.clone()}</b> {detail}</div>
         </li>
     }
     .into_any()

@@ -1,10 +1,7 @@
 //! Edit Recovery Settings.
 
 use leptos::prelude::*;
-use model::{
-    Error, FailureClass, MAX_RECOVERY_ATTEMPTS, Problem, RETRY_INTERVAL_SECONDS, RecoverySettings,
-    Result, SmtpSettings, grouped,
-};
+use model::{FailureClass, RETRY_INTERVAL_SECONDS, RecoverySettings, Result, SmtpSettings};
 
 use super::edit_link;
 use crate::{
@@ -51,40 +48,30 @@ fn set_numbers(draft: &mut Draft, settings: &RecoverySettings) {
 }
 
 pub fn alert_addresses(draft: &Draft) -> Vec<String> {
-    let addresses = draft.get(EMAILS).split(',').map(str::trim);
+    let addresses = draft.get(EMAILS).split([',', ';']).map(str::trim);
     addresses
         .filter(|it| !it.is_empty())
         .map(str::to_owned)
         .collect()
 }
 
-fn parse(draft: &Draft) -> Result<RecoverySettings> {
-    let mut problems = Vec::new();
-    let mut number = |name: &str, least: u32, most: u32| {
-        draft.get(name).trim().parse().unwrap_or_else(|_| {
-            let advice = format!(
-                "Enter a whole number from {least} to {}.",
-                grouped(most.into())
-            );
-            problems.push(Problem::in_field(name, advice));
-            least
-        })
-    };
-    let (shortest, longest) = RETRY_INTERVAL_SECONDS.into_inner();
+fn parse(draft: &Draft) -> RecoverySettings {
+    // What is no whole number is out of range too, so the service names every problem at once.
+    let number = |name: &str| draft.get(name).trim().parse().unwrap_or(u32::MAX);
     let mut settings = RecoverySettings {
-        retry_interval_seconds: number(INTERVAL, shortest, longest),
+        retry_interval_seconds: number(INTERVAL),
         send_email_alert: draft.get(SEND_ALERT) == "yes",
         emails_to_alert: alert_addresses(draft),
         ..RecoverySettings::default()
     };
     for class in FailureClass::ALL {
-        settings.attempts[*class] = number(&count_field(class), 0, MAX_RECOVERY_ATTEMPTS);
+        settings.attempts[*class] = number(&count_field(class));
     }
-    Error::if_any(problems).map(|()| settings)
+    settings
 }
 
 pub async fn save(draft: &Draft) -> Result<()> {
-    let settings = parse(draft)?;
+    let settings = parse(draft);
     service()
         .set_recovery_settings(&caller(), settings)
         .await

@@ -60,7 +60,7 @@ fn details(workflow: &WorkflowView) -> AnyView {
             "Max running",
             limit.unwrap_or_else(|| "No limit".to_owned()),
         ),
-        fact("Version", workflow.version.0.to_string()),
+        fact("Version", workflow.version.to_string()),
         fact("Deployed", view! { <Time at=workflow.deployed_at /> }),
         fact("Folder", view! { <code>{workflow.dir.clone()}</code> }),
         fact("Latest", latest(workflow)),

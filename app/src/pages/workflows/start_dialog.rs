@@ -1,8 +1,8 @@
 use leptos::prelude::*;
-use model::{Result, StartRequest, WorkflowView};
+use model::{Result, Severity, StartRequest, WorkflowView};
 
 use crate::{
-    components::{dialog::Dialog, field::Field},
+    components::{dialog::Dialog, field::Field, status::Notice},
     web::{
         context::{caller, service},
         draft::Draft,
@@ -51,7 +51,15 @@ pub fn view(workflow: &WorkflowView, page: Link, typed: Option<Draft>) -> AnyVie
             None => field.placeholder("Required").text(),
         }
     };
-    let parameters: Vec<_> = workflow.parameters.iter().map(parameter).collect();
+    let mut parameters: Vec<_> = workflow.parameters.iter().collect();
+    // The required ones come first.
+    parameters.sort_by_key(|(_, default)| default.is_some());
+    let parameters: Vec<_> = parameters.into_iter().map(parameter).collect();
+    let warning = workflow
+        .latest
+        .as_ref()
+        .and_then(|latest| latest.warning.clone());
+    let warning = warning.map(|text| view! { <Notice severity=Severity::Warning text /> });
     let date = Field::new(&draft, "date", "Business date")
         .hint("Leave it empty for today in UTC. No recovery changes it.")
         .date();
@@ -59,6 +67,6 @@ pub fn view(workflow: &WorkflowView, page: Link, typed: Option<Draft>) -> AnyVie
         format!("Start {}", workflow.name),
         page.with("start", &workflow.name),
     );
-    view! { <Dialog id="start" title to draft=&draft submit="Start">{parameters} {date}</Dialog> }
+    view! { <Dialog id="start" title to draft=&draft submit="Start">{warning} {parameters} {date}</Dialog> }
         .into_any()
 }

@@ -129,7 +129,7 @@ impl Rig {
             changed: None,
             later: None,
         };
-        let reason = describe(&self.instance, around, &self.settings)
+        let reason = describe(&self.instance, 1, around, &self.settings)
             .reason
             .unwrap();
         assert!(reason.contains(words), "{reason}");

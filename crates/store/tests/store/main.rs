@@ -243,6 +243,7 @@ async fn only_a_new_deploy_changes_the_current_version(url: &str) {
         let version = StoredVersion {
             workflow: "flow".into(),
             origin,
+            number: 0,
             source: source.into(),
             dir: "/".into(),
             created_at: NOW,
@@ -256,6 +257,7 @@ async fn only_a_new_deploy_changes_the_current_version(url: &str) {
     add(Origin::Deploy, "two").await;
     let back = add(Origin::Deploy, "one").await;
     assert_eq!(store.deployed().await.unwrap(), [("flow".into(), back)]);
+    assert_eq!(store.version(back).await.unwrap().number, 3);
 }
 
 async fn discarded_mail_is_not_revived_by_a_failed_try(url: &str) {
