@@ -133,6 +133,16 @@ async fn short_outage_of_the_store_loses_nothing() {
         StatusCode::SERVICE_UNAVAILABLE
     );
     cluster.resume();
+    let is_recorded = async || {
+        let (_, events) = site
+            .api(Method::GET, &format!("/instances/{id}/events"), json!(null))
+            .await;
+        events
+            .to_string()
+            .contains("The store was away")
+            .then_some(())
+    };
+    eventually("the outage's event", is_recorded).await;
     site.write("end", "");
     assert_eq!(
         site.until_state(id, InstanceState::Completed)

@@ -29,6 +29,12 @@ pub enum Event {
         exact: Range<u32>,
         progress: Option<Progress>,
     },
+    /// The attempt ran on through an outage of the store, and its session has used `tries`.
+    StoreReturned {
+        attempt: usize,
+        away: Duration,
+        tries: u32,
+    },
     /// The process that owned the instance is gone, and so are its children.
     OwnerDied {
         last_alive: Timestamp,

@@ -44,6 +44,11 @@ pub fn apply(
             exact,
             progress,
         } => step.counted(attempt, &rows, exact, progress),
+        Event::StoreReturned {
+            attempt,
+            away,
+            tries,
+        } => step.store_returned(attempt, away, tries),
         Event::OwnerDied { last_alive } => step.owner_died(last_alive),
         Event::Cancel { by } => step.cancel(by)?,
         Event::CancelTask { task, by } => step.cancel_task(&task, by)?,

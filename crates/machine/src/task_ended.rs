@@ -1,6 +1,6 @@
 //! Records how an attempt ended, and decides what follows it.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{collections::BTreeMap, ops::Range, time::Duration};
 
 use definition::{Task, Value};
 use model::{
@@ -127,6 +127,18 @@ impl<'a> Step<'a> {
         } else {
             self.follow_recovery_mode(position);
         }
+    }
+
+    pub(crate) fn store_returned(&mut self, position: usize, away: Duration, tries: u32) {
+        let class = FailureClass::TrackingDatabase;
+        let message = format!(
+            "The store was away for {}, and the task went on. It has used {tries} of {} attempts ({}).",
+            elapsed(away),
+            self.context.settings.attempts[class],
+            class.label()
+        );
+        let task = self.instance.attempts[position].task.clone();
+        self.record(Severity::Warning, Some(&task), message);
     }
 
     fn store_lost(&mut self, position: usize, tries: u32) {

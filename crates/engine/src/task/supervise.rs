@@ -1,13 +1,17 @@
 //! Watches for every reason to cut a running attempt short.
 
-use std::{future::pending, pin::pin, time::Duration};
+use std::{
+    future::pending,
+    pin::pin,
+    time::{Duration, Instant},
+};
 
-use machine::{Outcome, Urgency};
+use machine::{Event, FAILURE_SESSION, Outcome, Urgency};
 use model::{Failure, FailureClass, TaskKind, elapsed};
 use tokio::sync::watch;
 
 use super::RunningAttempt;
-use crate::Engine;
+use crate::driver::Message;
 
 /// The driver's orders to stop. It closes the channel when it has lost the instance.
 pub(crate) type Orders = watch::Receiver<Option<Urgency>>;
@@ -44,7 +48,7 @@ pub(super) async fn supervise<T>(
             ),
         )
     });
-    let mut store_lost = pin!(store_lost(engine));
+    let mut store_lost = pin!(store_lost(running));
     let (mut urgency, mut outcome, mut listening) = (None, None, true);
     loop {
         let may_raise_to = |level| urgency < Some(level);
@@ -71,20 +75,39 @@ pub(super) async fn supervise<T>(
 }
 
 /// Returns the attempts used, once the store has been away for all that the settings allow.
-async fn store_lost(engine: &Engine) -> u32 {
+///
+/// Each retry interval of an outage uses one attempt. The counter is kept here, since there is
+/// nowhere to save it, and the instance hears of it when the store is back.
+async fn store_lost(running: &RunningAttempt) -> u32 {
+    let engine = &running.engine;
     let mut outage = engine.store.outage();
+    let (mut used_before, mut back_at) = (0, Instant::now());
     loop {
-        let since = match outage.wait_for(Option::is_some).await {
-            Ok(outage) => outage.as_ref().map(|outage| outage.since),
-            Err(_) => None,
+        let since = outage.wait_for(Option::is_some).await.ok();
+        let Some(since) = since.and_then(|outage| Some(outage.as_ref()?.since)) else {
+            return pending().await;
         };
-        let settings = engine.recovery_settings();
-        let allowed = settings.attempts.tracking_database;
-        if since.is_some_and(|since| {
-            since.elapsed() >= engine.clock.real(settings.retry_interval() * allowed)
-        }) {
-            return allowed;
+        if since.duration_since(back_at) >= engine.clock.real(FAILURE_SESSION) {
+            used_before = 0;
         }
-        tokio::time::sleep(OUTAGE_CHECK).await;
+        let mut used = used_before;
+        while outage.borrow().is_some() {
+            let settings = engine.recovery_settings();
+            let intervals = since
+                .elapsed()
+                .div_duration_f64(engine.clock.real(settings.retry_interval()));
+            used = used_before + intervals as u32;
+            if used >= settings.attempts.tracking_database {
+                return settings.attempts.tracking_database;
+            }
+            tokio::time::sleep(OUTAGE_CHECK).await;
+        }
+        let event = Event::StoreReturned {
+            attempt: running.position,
+            away: since.elapsed(),
+            tries: used,
+        };
+        let _ = running.mailbox.send(Message::Event(event));
+        (used_before, back_at) = (used, Instant::now());
     }
 }
