@@ -4,33 +4,18 @@ use std::path::Path;
 use std::sync::Arc;
 
 use model::{Failure, FileOptions, counted};
-use serde::{Deserialize, Serialize};
 
 use super::cursor::{Cursor, MAX_RECORD_BYTES};
 use super::header::{Doubt, Header};
 use super::records::{Boundary, Syntax, is_empty_row, unescape};
 use super::text::{Beyond, CHUNK_BYTES, OpenFile, Text};
+use super::token;
 use crate::batch::{Batch, Cell, Quoting};
-use crate::fault::{Result, refused, shown};
+use crate::fault::{Result, shown};
 use crate::halt::Halt;
 use crate::source::{Destination, Opener, Position, Source};
-use crate::values::Conventions;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xEF\xBB\xBF";
-
-/// A position as the target stores it. A change of meaning needs a new variant.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Token {
-    /// `offset` and `xxh3` are of the text before `line`, as UTF-8 with no byte order mark.
-    CsvV1 {
-        offset: u64,
-        line: u64,
-        xxh3: String,
-        delimiter: u8,
-        header_line: u64,
-    },
-}
 
 /// What is wrong with the record at the cursor.
 enum Flaw {
@@ -257,40 +242,7 @@ impl Source for CsvFile {
     }
 
     fn resume(&mut self, position: &Position) -> Result<()> {
-        let Ok(Token::CsvV1 {
-            offset,
-            line,
-            xxh3,
-            delimiter,
-            header_line,
-        }) = serde_json::from_str(&position.token)
-        else {
-            return Err(refused(
-                "The checkpoint's position is not one that this release of Reprise wrote. Recover \
-                 with the release that began the load, or a later one.",
-            ));
-        };
-        let text = &mut self.cursor.text;
-        while text.passed_bytes() < offset
-            && (text.beyond == Beyond::More || !text.window().is_empty())
-        {
-            let left = offset - text.passed_bytes();
-            text.pass(left.min(text.window().len() as u64) as usize);
-            if text.window().is_empty() {
-                text.widen()?;
-            }
-        }
-        let is_same_text = text.passed_bytes() == offset && text.passed_hash() == xxh3;
-        if !is_same_text || (delimiter, header_line) != (self.cursor.delimiter, self.header.line) {
-            return Err(refused(format!(
-                "{}: the source changed. What comes before line {line} is not what earlier attempts \
-                 committed. Put that part back as it was, or remove the loaded rows and start a \
-                 new instance.",
-                self.name()
-            )));
-        }
-        self.cursor.line = line;
-        Ok(())
+        token::resume(&mut self.cursor, &self.header, position)
     }
 
     fn read(&mut self, max_rows: usize) -> Result<Batch<'_>> {
@@ -333,18 +285,7 @@ impl Source for CsvFile {
     }
 
     fn position(&self) -> Position {
-        let token = Token::CsvV1 {
-            offset: self.cursor.text.passed_bytes(),
-            line: self.cursor.line,
-            xxh3: self.cursor.text.passed_hash(),
-            delimiter: self.cursor.delimiter,
-            header_line: self.header.line,
-        };
-        Position {
-            token: serde_json::to_string(&token).expect("a token is plain data"),
-            progress: self.cursor.text.progress(),
-            conventions: Conventions::new(),
-        }
+        token::position(&self.cursor, &self.header)
     }
 
     fn take_notes(&mut self) -> Vec<String> {

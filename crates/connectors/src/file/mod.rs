@@ -7,5 +7,6 @@ mod header;
 mod layout;
 mod records;
 mod text;
+mod token;
 
 pub use csv::CsvFile;

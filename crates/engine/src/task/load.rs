@@ -20,7 +20,8 @@ pub(crate) struct Checkpoint {
     key: CheckpointKey,
     epoch: u64,
     attempt: u32,
-    earlier: Vec<AttemptRows>,
+    /// What the store knows this attempt and earlier ones to have committed under the checkpoint.
+    known: Vec<AttemptRows>,
 }
 
 impl Checkpoint {
@@ -35,7 +36,7 @@ impl Checkpoint {
             .login
             .as_ref()
             .and_then(|login| secrets.get(&SecretName::login(&driver.version, login)));
-        let earlier = driver.instance.attempts[..position]
+        let known = driver.instance.attempts[..=position]
             .iter()
             .filter_map(|other| {
                 let record = other.load.as_ref()?;
@@ -45,7 +46,7 @@ impl Checkpoint {
                 })
             });
         Self {
-            earlier: earlier.collect(),
+            known: known.collect(),
             target: Target {
                 url: load.url.clone(),
                 password: password.cloned(),
@@ -72,19 +73,27 @@ impl Checkpoint {
             checkpoint: self.key,
             epoch: self.epoch,
             attempt: self.attempt,
-            earlier: self.earlier,
+            earlier: self
+                .known
+                .into_iter()
+                .filter(|it| it.attempt < self.attempt)
+                .collect(),
         }
     }
 
     /// Shuts the attempt out, and returns each attempt's true counts if the target answers.
     pub async fn fence(self) -> Option<Vec<(u32, Rows)>> {
         let fence = connectors::fence(&self.target, &self.key, self.epoch, self.attempt);
-        Some(pairs(
-            &tokio::time::timeout(FENCE_TIMEOUT, fence)
-                .await
-                .ok()?
-                .ok()?,
-        ))
+        let mut counts = tokio::time::timeout(FENCE_TIMEOUT, fence)
+            .await
+            .ok()?
+            .ok()?;
+        // A checkpoint that was put back to an older state must not hide that from the next claim.
+        counts.retain(|count| {
+            let mut known = self.known.iter().filter(|it| it.attempt == count.attempt);
+            known.all(|it| it.rows.written <= count.rows.written)
+        });
+        Some(pairs(&counts))
     }
 }
 
@@ -94,7 +103,7 @@ pub(super) async fn run(running: RunningAttempt, load: Load, orders: Orders) -> 
         key: load.checkpoint.clone(),
         epoch: load.epoch,
         attempt: load.attempt,
-        earlier: Vec::new(),
+        known: Vec::new(),
     };
     let journal = Arc::new(Journal::new(running, load.attempt));
     journal.write(&format!(
