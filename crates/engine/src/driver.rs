@@ -267,6 +267,7 @@ impl Driver {
         });
         self.lease.revision += 1;
         let save = Save {
+            can_linger: engine.guardian.has_backlog(),
             key: engine.ids.next(now),
             instance: &self.instance,
             lease: self.lease,

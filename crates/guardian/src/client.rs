@@ -3,11 +3,13 @@
 use std::io::{self, ErrorKind};
 use std::path::{PathBuf, absolute};
 use std::pin::pin;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use tokio::io::AsyncWriteExt;
 use tokio::net::UnixStream;
-use tokio::sync::{Semaphore, watch};
+use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use crate::launch::Launcher;
 use crate::wire::{self, Order, Report};
@@ -15,6 +17,9 @@ use crate::{Command, Ended, Stop, descriptors, sweep};
 
 /// More commands than this wait for their turn.
 const MAX_RUNNING_COMMANDS: u64 = 4096;
+const STARTS_PER_CORE: usize = 4;
+/// After this long a command counts as started, and makes room for the next.
+const START_TIME: Duration = Duration::from_millis(8);
 const MAX_IDLE_RUNNERS: usize = 128;
 /// One try may go to a guardian that is just dying.
 const MAX_NEW_RUNNERS_PER_COMMAND: u32 = 3;
@@ -24,6 +29,10 @@ pub struct Guardian {
     launcher: Launcher,
     idle_runners: Mutex<Vec<UnixStream>>,
     turns: Semaphore,
+    /// Starting more at once than the cores can take only makes each start slower.
+    starts: Semaphore,
+    start_slots: usize,
+    waiting_to_start: AtomicUsize,
 }
 
 /// Why a runner gave no report.
@@ -42,25 +51,53 @@ impl Guardian {
     pub fn new(program: PathBuf, lock: PathBuf) -> Self {
         let limits = descriptors::raise_limit();
         // A running command takes one descriptor. Half are left for the rest of the server.
+        let start_slots =
+            STARTS_PER_CORE * std::thread::available_parallelism().map_or(1, usize::from);
         let turns = MAX_RUNNING_COMMANDS.min(limits.raised / 2);
         Self {
             launcher: Launcher::new(program, lock, limits.original),
             idle_runners: Mutex::default(),
             turns: Semaphore::new(turns as usize),
+            starts: Semaphore::new(start_slots),
+            start_slots,
+            waiting_to_start: AtomicUsize::new(0),
         }
     }
 
     /// Runs the command at most once. When this returns, none of its processes is alive.
     /// Dropping the future kills them too, but does not wait for that.
     pub async fn run(&self, command: Command, mut stop: watch::Receiver<Stop>) -> Ended {
-        let _turn = tokio::select! {
+        let (_turn, start) = tokio::select! {
             biased;
             _ = stop_beyond(Stop::No, &mut stop) => return Ended::Stopped,
-            turn = self.turns.acquire() => turn,
+            permits = async { (self.turns.acquire().await, self.wait_to_start().await) } => permits,
         };
-        self.hand_over(command, &mut stop)
-            .await
-            .unwrap_or_else(|error| Ended::NotStarted(error.to_string()))
+        let mut work = pin!(self.hand_over(command, &mut stop));
+        let ended = match tokio::time::timeout(START_TIME, &mut work).await {
+            Ok(ended) => ended,
+            Err(_) => {
+                drop(start);
+                work.await
+            }
+        };
+        ended.unwrap_or_else(|error| Ended::NotStarted(error.to_string()))
+    }
+
+    /// So many commands are waiting to start that the cores have work for the next few milliseconds.
+    pub fn has_backlog(&self) -> bool {
+        self.waiting_to_start.load(Ordering::Relaxed) > self.start_slots
+    }
+
+    async fn wait_to_start(&self) -> SemaphorePermit<'_> {
+        struct Waiting<'a>(&'a AtomicUsize);
+        impl Drop for Waiting<'_> {
+            fn drop(&mut self) {
+                self.0.fetch_sub(1, Ordering::Relaxed);
+            }
+        }
+        self.waiting_to_start.fetch_add(1, Ordering::Relaxed);
+        let _waiting = Waiting(&self.waiting_to_start);
+        self.starts.acquire().await.expect("it is never closed")
     }
 
     async fn hand_over(

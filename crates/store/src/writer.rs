@@ -20,11 +20,14 @@ use crate::{
 const MAX_SAVES_PER_COMMIT: usize = 512;
 const MAX_ROWS_PER_STATEMENT: usize = 64;
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
+const LINGER: Duration = Duration::from_millis(8);
 const IDLE_CHECK: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
 
 /// One transition of one instance. Only one may be under way for each instance.
 pub struct Save<'a> {
+    /// Its effects would have to queue anyway, so it may wait a moment for others to share its sync.
+    pub can_linger: bool,
     /// Never used again, so that only this very save passes for a repeat of it.
     pub key: i64,
     pub instance: &'a Instance,
@@ -59,6 +62,7 @@ enum Cell {
 }
 
 pub(crate) struct Queued {
+    can_linger: bool,
     id: i64,
     /// The cells for each of [`TABLES`], row after row.
     cells: [Vec<Cell>; TABLES.len()],
@@ -142,7 +146,12 @@ impl Store {
         let (reply, outcome) = oneshot::channel();
         let cells = [head, attempts.collect(), events.collect(), mails.collect()];
         // The writer ends only with the runtime, and then no answer is the true one.
-        let _ = self.saves.send(Queued { id, cells, reply });
+        let _ = self.saves.send(Queued {
+            can_linger: save.can_linger,
+            id,
+            cells,
+            reply,
+        });
         match outcome.await {
             Ok(saved) => saved,
             Err(_) => std::future::pending().await,
@@ -170,6 +179,12 @@ pub(crate) fn spawn(
             };
             if arrived == Some(0) {
                 return;
+            }
+            if !batch.is_empty() && batch.iter().all(|save| save.can_linger) {
+                tokio::time::sleep(LINGER).await;
+                batch.extend(
+                    std::iter::from_fn(|| waiting.try_recv().ok()).take(MAX_SAVES_PER_COMMIT),
+                );
             }
             let kept = commit_until_done(&pool, dialect, &batch, &outage).await;
             for save in batch.drain(..) {

@@ -92,6 +92,7 @@ async fn save(
         queued_at: NOW,
     };
     let save = Save {
+        can_linger: instance.id.0 % 2 == 0,
         key: NEXT_KEY.fetch_add(1, Ordering::Relaxed),
         instance,
         lease: Lease {
