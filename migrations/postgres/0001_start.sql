@@ -33,9 +33,11 @@ CREATE INDEX instances_by_params ON instances (params_key, id);
 
 CREATE TABLE attempts (
     instance_id BIGINT NOT NULL,
+    task TEXT NOT NULL,
+    number BIGINT NOT NULL,
     position BIGINT NOT NULL,
     body TEXT NOT NULL,
-    PRIMARY KEY (instance_id, position)
+    PRIMARY KEY (instance_id, task, number)
 );
 
 CREATE TABLE events (id BIGINT PRIMARY KEY, instance_id BIGINT NOT NULL, body TEXT NOT NULL);

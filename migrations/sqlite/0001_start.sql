@@ -33,9 +33,11 @@ CREATE INDEX instances_by_params ON instances (params_key, id);
 
 CREATE TABLE attempts (
     instance_id INTEGER NOT NULL,
+    task TEXT NOT NULL,
+    number INTEGER NOT NULL,
     position INTEGER NOT NULL,
     body TEXT NOT NULL,
-    PRIMARY KEY (instance_id, position)
+    PRIMARY KEY (instance_id, task, number)
 ) WITHOUT ROWID;
 
 CREATE TABLE events (id INTEGER PRIMARY KEY, instance_id INTEGER NOT NULL, body TEXT NOT NULL);

@@ -1,6 +1,10 @@
 //! Shows on stderr what an instance is doing, with a bar for each load on a terminal.
 
-use std::{collections::HashMap, pin::pin, time::Duration};
+use std::{
+    collections::HashMap,
+    pin::pin,
+    time::{Duration, Instant},
+};
 
 use ::console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -15,6 +19,7 @@ use super::{
 };
 
 const REFRESH: Duration = Duration::from_millis(100);
+const SLOWEST_REFRESH: Duration = Duration::from_secs(2);
 /// A command that never ends its line is shown in pieces of this size.
 const MAX_LINE_BYTES: usize = 64 * 1024;
 
@@ -30,15 +35,19 @@ pub trait Watched {
 pub async fn follow(source: &impl Watched, begun: &InstanceView) -> Result<InstanceView> {
     let mut screen = Screen::new(begun);
     let mut end = pin!(source.end_of(begun.id));
-    let mut instance = begun.clone();
+    let (mut instance, mut pause) = (begun.clone(), REFRESH);
     loop {
         screen.show(source, &instance).await;
         if !instance.state.is_live() {
             return Ok(instance);
         }
         let refreshed = async {
-            tokio::time::sleep(REFRESH).await;
-            source.instance(begun.id).await
+            tokio::time::sleep(pause).await;
+            let asked_at = Instant::now();
+            let instance = source.instance(begun.id).await;
+            // Watching a large instance must not take the time that its tasks need.
+            pause = (asked_at.elapsed() * 20).clamp(REFRESH, SLOWEST_REFRESH);
+            instance
         };
         tokio::select! {
             ended = &mut end => instance = ended?,

@@ -37,7 +37,12 @@ impl Step<'_> {
             retries_spent = previous.retries_spent;
             decided = previous.sequel != Sequel::Afresh;
         }
-        let mut scope = self.scope.take().unwrap_or_else(|| self.build_scope());
+        // Filling a scope takes time for every task that has ended, and many tasks read none of it.
+        let is_filled = self.scope.is_some() || reads_values(definition);
+        let mut scope = self
+            .scope
+            .take()
+            .unwrap_or_else(|| self.build_scope(is_filled));
         if definition.on_failure
             && let Some(culprit) = self.latest.culprit(self.instance, self.context.workflow)
         {
@@ -84,8 +89,10 @@ impl Step<'_> {
                 return;
             }
         }
-        self.reveal(&mut scope, position);
-        self.scope = Some(scope);
+        if is_filled {
+            self.reveal(&mut scope, position);
+            self.scope = Some(scope);
+        }
     }
 
     fn prepare(
@@ -158,7 +165,7 @@ impl Step<'_> {
     }
 
     /// Variables and outputs are read back from the attempts, so a recovery sees what was there.
-    fn build_scope(&self) -> Scope {
+    fn build_scope(&self, with_attempts: bool) -> Scope {
         let values = InstanceValues {
             id: self.instance.id,
             url: self.instance_url(),
@@ -166,6 +173,9 @@ impl Step<'_> {
             scheduled_at: self.instance.created_at,
         };
         let mut scope = Scope::new(self.context.workflow, &self.instance.params, values);
+        if !with_attempts {
+            return scope;
+        }
         let mut positions: Vec<usize> = self.latest.0.iter().flatten().copied().collect();
         positions.sort_unstable();
         for position in positions {
@@ -195,6 +205,15 @@ impl Step<'_> {
         };
         scope.set_task(&attempt.task, values);
     }
+}
+
+fn reads_values(task: &Task) -> bool {
+    let Action::Command(command) = &task.action else {
+        return true;
+    };
+    let is_template =
+        |value: &EnvValue| matches!(value, EnvValue::Text(text) if text.literal().is_none());
+    task.when.is_some() || command.env.iter().any(|(_, value)| is_template(value))
 }
 
 fn command_job(command: &Command, scope: &Scope) -> Result<Job, EvalError> {

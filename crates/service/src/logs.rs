@@ -16,20 +16,22 @@ const MIN_CHUNK_BYTES: u64 = 4;
 
 impl Reprise {
     pub(crate) async fn read_log(&self, request: LogRequest) -> Result<LogChunk> {
-        let instance = self.engine.stored(request.instance).await?.instance;
-        let mut attempts = instance.attempts.iter();
-        let attempt = attempts
-            .find(|attempt| attempt.task == request.task && attempt.number == request.attempt);
+        let LogRequest {
+            instance,
+            task,
+            attempt: number,
+            ..
+        } = &request;
+        let attempt = self.engine.store.attempt(*instance, task, *number).await?;
         let attempt = attempt.ok_or_else(|| {
             Error::not_found(format!(
-                "Instance {} has no attempt {} of task {}.",
-                instance.id, request.attempt, request.task
+                "Instance {instance} has no attempt {number} of task {task}."
             ))
         })?;
         let path = self
             .engine
             .folder
-            .log(instance.id, &attempt.task, attempt.number);
+            .log(*instance, &attempt.task, attempt.number);
         let growing = attempt.state == AttemptState::Running;
         let max_bytes = request.max_bytes.clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
         let read =

@@ -84,6 +84,23 @@ impl Store {
         Ok(self.fetch(select("id = $1").bind(id.0)).await?.pop())
     }
 
+    pub async fn attempt(
+        &self,
+        id: InstanceId,
+        task: &str,
+        number: u32,
+    ) -> Result<Option<Attempt>> {
+        let body = sqlx::query_scalar(
+            "SELECT body FROM attempts WHERE instance_id = $1 AND task = $2 AND number = $3",
+        )
+        .bind(id.0)
+        .bind(task.replace('\0', " "))
+        .bind(i64::from(number))
+        .fetch_optional(&self.reads)
+        .await?;
+        body.map(|body| self.decode_attempt(id, body)).transpose()
+    }
+
     /// Newest first. Empty `states` means all of them.
     pub async fn instances(
         &self,

@@ -87,9 +87,9 @@ const TABLES: [Table; 4] = [
             OR (instances.epoch <= excluded.epoch AND instances.revision = excluded.revision - 1) RETURNING id",
     },
     Table {
-        insert_into: "attempts (instance_id, position, body)",
-        columns: 3,
-        on_conflict: "(instance_id, position) DO UPDATE SET body = excluded.body",
+        insert_into: "attempts (instance_id, task, number, position, body)",
+        columns: 5,
+        on_conflict: "(instance_id, task, number) DO UPDATE SET body = excluded.body",
     },
     Table {
         insert_into: "events (id, instance_id, body)",
@@ -133,7 +133,13 @@ impl Store {
             if (save.holds_secret)(attempt) {
                 body = self.key.seal(&attempt_purpose(instance.id), &body);
             }
-            [Integer(id), Integer(position as i64), Text(body)]
+            [
+                Integer(id),
+                Text(attempt.task.clone()),
+                Integer(attempt.number.into()),
+                Integer(position as i64),
+                Text(body),
+            ]
         });
         let events = save
             .events
