@@ -1,6 +1,11 @@
 //! The HTTP server: the API and the console, on one address.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    io,
+    net::SocketAddr,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, bail};
 use axum::{Router, routing::get, serve::ListenerExt};
@@ -13,6 +18,7 @@ use crate::{api, console};
 
 /// How long open requests get once the engine has stopped.
 const LAST_REQUESTS: Duration = Duration::from_secs(1);
+const PORT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Server {
     listener: TcpListener,
@@ -32,7 +38,7 @@ impl Server {
                 .or(public_url.as_ref().map(Url::path))
                 .unwrap_or_default(),
         )?;
-        let listener = TcpListener::bind(listen).await;
+        let listener = bind_patiently(listen).await;
         let listener = listener.with_context(|| {
             format!(
                 "Cannot listen on {listen} (give --listen a free HOST:PORT, such as 127.0.0.1:7421)"
@@ -60,7 +66,7 @@ impl Server {
         self.public_url.as_str().trim_end_matches('/')
     }
 
-    pub fn address(&self) -> std::io::Result<SocketAddr> {
+    pub fn address(&self) -> io::Result<SocketAddr> {
         self.listener.local_addr()
     }
 
@@ -69,7 +75,7 @@ impl Server {
         self,
         service: Arc<dyn Service>,
         until: impl Future<Output = ()>,
-    ) -> std::io::Result<()> {
+    ) -> io::Result<()> {
         let Self {
             listener,
             base_path,
@@ -105,6 +111,19 @@ impl Server {
         match tokio::time::timeout(LAST_REQUESTS, serving).await {
             Ok(served) => served?,
             Err(_) => Ok(()),
+        }
+    }
+}
+
+/// A server that was just killed may hold its port for a moment longer.
+async fn bind_patiently(listen: &str) -> io::Result<TcpListener> {
+    let deadline = Instant::now() + PORT_PATIENCE;
+    loop {
+        match TcpListener::bind(listen).await {
+            Err(error) if error.kind() == io::ErrorKind::AddrInUse && Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(5)).await;
+            }
+            bound => return bound,
         }
     }
 }

@@ -218,3 +218,17 @@ async fn abort_during_a_slow_takeover_stands() {
         (InstanceState::Aborted, 0)
     );
 }
+
+#[tokio::test]
+async fn restart_waits_a_moment_for_the_port_of_a_dying_server() {
+    let mut site = Site::new();
+    // It stands in for the old server, and goes when the harness first looks for the new one.
+    let dying = std::net::TcpListener::bind(("127.0.0.1", site.port)).unwrap();
+    std::thread::spawn(move || {
+        let request = dying.accept();
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        drop((dying, request));
+    });
+    site.serve().await;
+    assert_eq!(site.get("/instances").await["items"], json!([]));
+}
