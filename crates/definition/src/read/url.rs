@@ -28,6 +28,8 @@ const MALFORMED: &str = "This url cannot be read. Write it in quotes as \
     postgres://USER:PASSWORD@HOST:PORT/DATABASE, and percent-encode the punctuation in each part.";
 const NOT_LITERAL: &str = "Only a SQLite path or a database's name can be a template. Write out \
     the url's scheme, user, password, host, port and options.";
+const NOT_EXPANDED: &str = "A url takes no environment variables. Write the value out: deploying \
+    moves a password to the secret store. A real dollar sign is written %24.";
 
 pub(super) struct Url {
     pub template: Template,
@@ -134,6 +136,12 @@ fn split(text: &str) -> Result<Parts<'_>, String> {
     let fixed = [user, host, password.unwrap_or_default()];
     if fixed.iter().chain(&options).any(|part| part.contains("{{")) || has_tags(host) {
         return Err(NOT_LITERAL.to_owned());
+    }
+    if fixed
+        .iter()
+        .any(|part| part.starts_with("${") && part.ends_with('}'))
+    {
+        return Err(NOT_EXPANDED.to_owned());
     }
     let at_may_be_in_path = inline
         .and_then(|password| password.split_once('/'))

@@ -135,6 +135,12 @@ fn a_parameter_cannot_choose_where_the_password_goes() {
 }
 
 #[test]
+fn an_environment_variable_in_a_url_is_refused() {
+    let found = problems(&edited(URL, "'postgres://u:${PGPASS}@db/sales'"));
+    assert!(found[0].message.contains("no environment"), "{found:?}");
+}
+
+#[test]
 fn a_sqlite_url_takes_no_option_but_a_writable_mode() {
     parsed(&edited(URL, "sqlite:o.db?mode=rwc"));
     for (url, reason) in [
