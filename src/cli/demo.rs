@@ -9,6 +9,7 @@ use service::Reprise;
 use super::{
     Exit,
     arguments::Serve,
+    local::start_logging,
     print::say,
     serve::{Ready, given_password},
 };
@@ -37,6 +38,8 @@ const SAMPLES: [(&str, &str); 5] = [
 ];
 
 pub async fn demo(mut arguments: Serve) -> anyhow::Result<Exit> {
+    // The samples fail on purpose, and the engine's reports would scroll the password away.
+    start_logging(&["reprise", "store", "guardian"]);
     // Unless it is given a folder, the demo leaves nothing behind and touches no real data.
     let scratch = tempfile::Builder::new().prefix("reprise-demo-").tempdir()?;
     let data_dir = arguments

@@ -82,13 +82,14 @@ fn clock() -> Clock {
 }
 
 /// Only Reprise's own events are logged: a library's may quote a statement or an address.
-pub fn start_logging(targets: &[&'static str], level: LevelFilter) {
+pub fn start_logging(targets: &[&'static str]) {
     let lines = tracing_subscriber::fmt::layer()
         .with_writer(std::io::stderr)
         .with_ansi(std::io::stderr().is_terminal())
         .with_target(false)
         .log_internal_errors(false);
-    let ours = Targets::new().with_targets(targets.iter().map(|target| (*target, level)));
+    let ours =
+        Targets::new().with_targets(targets.iter().map(|target| (*target, LevelFilter::INFO)));
     tracing_subscriber::registry().with(lines).with(ours).init();
 }
 

@@ -5,7 +5,6 @@ use std::time::Duration;
 use engine::Duty;
 use model::{Caller, InstanceId, InstanceView, LogChunk, LogRequest, Role, Service, counted};
 use service::{Begun, IfUnfinished, Reprise};
-use tracing::level_filters::LevelFilter;
 
 use super::{
     Exit,
@@ -65,7 +64,7 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
             return Ok(Exit::Refused);
         }
     };
-    start_logging(&["store"], LevelFilter::INFO);
+    start_logging(&["store"]);
     let mut signals = Signals::listen()?;
     let engine = process.start_engine(Duty::RunOne, None).await?;
     let user = format!(

@@ -3,7 +3,6 @@ use std::{sync::Arc, time::Duration};
 use engine::{Duty, Engine};
 use model::{Secret, elapsed};
 use service::Reprise;
-use tracing::level_filters::LevelFilter;
 
 use super::{
     Exit,
@@ -33,17 +32,6 @@ pub fn given_password() -> Option<Secret> {
 
 impl Ready {
     pub async fn new(arguments: Serve) -> anyhow::Result<Self> {
-        start_logging(
-            &[
-                "reprise",
-                "app",
-                "engine",
-                "store",
-                "guardian",
-                "connectors",
-            ],
-            LevelFilter::INFO,
-        );
         let signals = Signals::listen()?;
         let Serve {
             listen,
@@ -103,6 +91,14 @@ impl Ready {
 }
 
 pub async fn serve(arguments: Serve) -> anyhow::Result<Exit> {
+    start_logging(&[
+        "reprise",
+        "app",
+        "engine",
+        "store",
+        "guardian",
+        "connectors",
+    ]);
     let ready = Ready::new(arguments).await?;
     say(&format!("Reprise is at {}", ready.server.public_url()))?;
     if let Some(password) = &ready.new_password {
