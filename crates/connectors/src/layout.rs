@@ -39,7 +39,9 @@ impl Layout {
                     decimal_mark: options.decimal_mark,
                     ..FileOptions::default()
                 },
-                model::Source::Database { .. } => FileOptions::default(),
+                model::Source::Database { .. } | model::Source::Changes { .. } => {
+                    FileOptions::default()
+                }
             },
             target: mapping.target.clone(),
             max_rejects: mapping.rules.max_rejects,

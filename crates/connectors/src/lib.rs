@@ -4,6 +4,7 @@
 //! a [`sink::Sink`] commit in source order (`pump`). The target holds the checkpoint and the rejects.
 
 mod batch;
+pub mod changes;
 mod converter;
 mod fault;
 mod feed;

@@ -83,6 +83,8 @@ pub enum Report {
     /// The broker is being told of the last commit.
     Acknowledged,
     Queue(model::QueueStatus),
+    /// About once a second, and when a table or a phase begins or ends.
+    Capture(model::CaptureStatus),
     /// A line for the attempt's log.
     Note(String),
 }

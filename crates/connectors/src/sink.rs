@@ -240,6 +240,7 @@ pub fn sink_for(site: &Site, epoch: u64, attempt: u32) -> Result<Box<dyn Sink>> 
     };
     match &site.mapping.target {
         Target::Table(target) => Ok(Box::new(TableSink::new(target, claimant)?)),
+        Target::Database(_) => Err(crate::fault::refused("Changed data cannot be written yet.")),
         Target::File(target) => Ok(Box::new(FileSink::new(site, target, claimant)?)),
     }
 }

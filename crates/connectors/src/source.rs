@@ -162,6 +162,9 @@ pub fn open(
             queue,
             options,
         } => crate::queue::open(site, (broker, queue, options), halt, stop),
+        model::Source::Changes { .. } => Err(crate::fault::refused(
+            "Changed data has no first rows to show. Preview each table as a `table` source.",
+        )),
         model::Source::Files { pattern, options } => {
             crate::file::open(site, pattern, options, halt)
         }

@@ -215,6 +215,9 @@ fn resending(
         _ if !target.shows_part_done() && !pass.is_done() && is_given_up => Err(
             "This load was given up, and its rows were never published, so its rejects have nowhere to go.",
         ),
+        Target::Database(_) => Err(
+            "A later change may have overtaken a rejected one, so none is resent. Mend the row at the source, or copy its table again.",
+        ),
         Target::File(_) if !pass.is_done() => {
             Err("Rejects can be resent once the file is whole. Recover the instance first.")
         }

@@ -108,6 +108,9 @@ fn new_pass(pass: &Pass<'_>) -> String {
         _ if pass.mapping().source.is_consumed() => format!(
             "{loaded}, and goes on with the messages that are in the queue now. None is repeated."
         ),
+        Target::Database(_) => {
+            "It goes on from its place in the log. No change is repeated.".into()
+        }
         Target::File(_) => {
             format!(
                 "It begins again with the first row, and replaces {name} once the file is whole."

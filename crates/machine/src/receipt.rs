@@ -63,6 +63,7 @@ pub fn database_name(database: &DatabaseName) -> &str {
 pub fn source_name(source: &Source<DatabaseName>) -> String {
     match source {
         Source::Files { pattern, .. } => pattern.clone(),
+        Source::Changes { database, .. } => format!("the changes at {}", database_name(database)),
         Source::Queue { broker, queue, .. } => {
             format!("the queue {queue} at {}", database_name(broker))
         }

@@ -1,6 +1,7 @@
 //! The words that every part of Reprise shares: ids, states, settings, views and [`Service`].
 
 mod access;
+mod capture;
 mod connection;
 mod count;
 mod error;
@@ -23,6 +24,7 @@ mod word;
 mod wording;
 
 pub use access::*;
+pub use capture::*;
 pub use connection::*;
 pub use count::*;
 pub use error::*;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{QueueOptions, word::words};
+use crate::{CaptureOptions, CapturedTable, DatabaseTarget, QueueOptions, word::words};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mapping<D> {
@@ -69,6 +69,11 @@ pub enum Source<D> {
         queue: String,
         options: QueueOptions,
     },
+    Changes {
+        database: D,
+        tables: Vec<CapturedTable>,
+        options: CaptureOptions,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -84,6 +89,8 @@ pub enum Selection {
 pub enum Target<D> {
     Table(TableTarget<D>),
     File(FileTarget),
+    /// It goes with [`Source::Changes`], and with no other.
+    Database(DatabaseTarget<D>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,6 +117,7 @@ impl<D> Source<D> {
         match self {
             Self::Files { .. } => None,
             Self::Database { database, .. }
+            | Self::Changes { database, .. }
             | Self::Queue {
                 broker: database, ..
             } => Some(database),
@@ -126,6 +134,7 @@ impl<D> Target<D> {
     pub fn database(&self) -> Option<&D> {
         match self {
             Self::Table(target) => Some(&target.database),
+            Self::Database(target) => Some(&target.database),
             Self::File(_) => None,
         }
     }
@@ -135,12 +144,17 @@ impl<D> Target<D> {
         match self {
             Self::Table(target) => &target.table,
             Self::File(target) => &target.path,
+            Self::Database(_) => "the captured tables",
         }
     }
 
     /// Whether readers see the rows of a load that is only part done.
     pub fn shows_part_done(&self) -> bool {
-        matches!(self, Self::Table(target) if target.mode != Mode::Replace)
+        match self {
+            Self::Table(target) => target.mode != Mode::Replace,
+            Self::File(_) => false,
+            Self::Database(_) => true,
+        }
     }
 }
 
@@ -157,6 +171,15 @@ impl<D> Mapping<D> {
                 queue,
                 options,
             },
+            Source::Changes {
+                database,
+                tables,
+                options,
+            } => Source::Changes {
+                database: map(database)?,
+                tables,
+                options,
+            },
             Source::Files { pattern, options } => Source::Files { pattern, options },
             Source::Database {
                 database,
@@ -170,6 +193,11 @@ impl<D> Mapping<D> {
         };
         let target = match self.target {
             Target::File(target) => Target::File(target),
+            Target::Database(target) => Target::Database(DatabaseTarget {
+                database: map(target.database)?,
+                schema: target.schema,
+                mode: target.mode,
+            }),
             Target::Table(target) => Target::Table(TableTarget {
                 database: map(target.database)?,
                 table: target.table,

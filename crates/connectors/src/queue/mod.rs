@@ -112,7 +112,7 @@ pub fn feed_id(site: &Site) -> Option<String> {
     let (key, target) = (&site.checkpoint, &site.mapping.target);
     let database = match target {
         Target::Table(target) => path_of(&target.database.url),
-        Target::File(_) => "",
+        Target::File(_) | Target::Database(_) => "",
     };
     let parts = [
         &key.domain,

@@ -252,7 +252,7 @@ pub trait Edit: Sized {
     fn target(&mut self) -> &mut TableTarget<connectors::Database> {
         match &mut self.mapping().target {
             Target::Table(target) => target,
-            Target::File(_) => panic!("the target is a file"),
+            _ => panic!("the target is not a table"),
         }
     }
 

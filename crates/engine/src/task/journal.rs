@@ -95,6 +95,7 @@ impl Journal {
                 let mut tally = self.tally();
                 (tally.has_rejects, tally.is_sent) = (true, false);
             }
+            Report::Capture(_) => {}
             Report::Filed => crash_point("queue_filed"),
             Report::Acknowledged => crash_point("queue_acknowledged"),
             Report::Queue(status) => {

@@ -55,6 +55,7 @@ fn heading(named: &Mapping<DatabaseName>, site: &Site) -> Vec<String> {
     };
     let source = match &named.source {
         Source::Files { pattern, .. } => in_folder(pattern).display().to_string(),
+        Source::Changes { .. } => format!("the changes at {from}"),
         Source::Queue { queue, .. } => format!("the queue {queue} at {from}"),
         Source::Database { selection, .. } => match selection {
             Selection::Table(table) => format!("{table} at {from}"),
@@ -62,6 +63,7 @@ fn heading(named: &Mapping<DatabaseName>, site: &Site) -> Vec<String> {
         },
     };
     let target = match &named.target {
+        Target::Database(_) => to,
         Target::File(file) => in_folder(&file.path).display().to_string(),
         Target::Table(table) => format!("{} at {to}, with mode {}", table.table, table.mode),
     };

@@ -128,7 +128,7 @@ fn files_read_by(site: &Site, halt: &Halt) -> Vec<PathBuf> {
             names.iter().map(|it| site.dir.join(it)).collect()
         }
         Source::Database { database, .. } => Vec::from_iter(sqlite_file(database)),
-        Source::Queue { .. } => Vec::new(),
+        Source::Queue { .. } | Source::Changes { .. } => Vec::new(),
     }
 }
 

@@ -27,6 +27,7 @@ impl Overlap {
             // Its rows show only when the source has been read to its end.
             Target::Table(target) if target.mode == Mode::Replace => (&target.database, None),
             Target::Table(target) => (&target.database, Some(&target.table)),
+            Target::Database(target) => (&target.database, None),
             Target::File(_) => (&site.own_ledger, None),
         };
         if Dialect::of(written).ok() != Some(dialect) {

@@ -1,0 +1,3 @@
+//! Changed data: tables in a target that are kept equal to their source.
+
+pub mod log;
