@@ -7,7 +7,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use machine::{Context, Effect, Event, Instance, Refusal, Transition, Urgency};
 use model::{InstanceId, InstanceState, InstanceView, Result, Timestamp};
-use store::{Lease, Stored};
+use store::{Lease, StartKey, Stored};
 use tokio::{
     sync::{mpsc, oneshot, watch},
     task::JoinSet,
@@ -31,7 +31,7 @@ pub(crate) enum Message {
 
 /// Where a new driver gets its instance.
 pub(crate) enum Seed {
-    New(Box<Instance>, Arc<Version>),
+    New(Box<Instance>, Arc<Version>, Option<StartKey>),
     InStore,
     /// Its owner is dead, and its processes have been swept away.
     Swept(Box<Stored>, Option<Timestamp>),
@@ -44,6 +44,8 @@ pub(crate) struct Driver {
     /// A `run` has found the instance abandoned, and starts none of its tasks until it is told to.
     pub dormant: bool,
     lease: Lease,
+    /// Goes with the first save.
+    start_key: Option<StartKey>,
     pub mailbox: Mailbox,
     unsaved: Transition,
     wake_at: Option<Timestamp>,
@@ -65,7 +67,7 @@ pub(crate) async fn run(
     mut inbox: Inbox,
 ) {
     let outcome = match seed {
-        Seed::New(instance, version) => {
+        Seed::New(instance, version, start_key) => {
             let lease = Lease {
                 owner: engine.owners.me,
                 epoch: 0,
@@ -81,6 +83,7 @@ pub(crate) async fn run(
                 mailbox,
             );
             driver.unsaved.changed = true;
+            driver.start_key = start_key;
             Ok(driver)
         }
         // Boxed, so that the common way in does not pay for the size of the rare ones.
@@ -121,6 +124,7 @@ impl Driver {
             engine,
             version,
             dormant: false,
+            start_key: None,
             mailbox,
             unsaved: Transition::default(),
             wake_at: None,

@@ -9,14 +9,13 @@ use std::{
 };
 
 use guardian::Guardian;
-use machine::Instance;
-use model::{Date, Error, ErrorKind, InstanceId, InstanceView, Params, Result, Revision};
+use model::{Error, ErrorKind, InstanceId, InstanceView, Result, Revision};
 use store::{OwnerId, Setting, Store};
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use crate::{
-    Clock, ConnectionSlots, DataFolder, Domain, OpenError, Order, Version,
+    Clock, ConnectionSlots, DataFolder, Domain, OpenError, Order,
     admission::{self, Queue},
     catalog::Catalog,
     connections,
@@ -64,6 +63,7 @@ pub struct Engine {
     pub(crate) guardian: Guardian,
     pub(crate) catalog: Catalog,
     pub(crate) queue: Queue,
+    pub(crate) rescheduled: tokio::sync::Notify,
     pub(crate) mailer: Mailer,
     /// The dead owners whose instances are being taken up.
     pub(crate) rescues: Mutex<HashSet<OwnerId>>,
@@ -123,6 +123,7 @@ impl Engine {
             guardian: Guardian::new(config.guardian, owners.guardian_lock(owners.me)),
             catalog: Catalog::new(deployed),
             queue: Queue::default(),
+            rescheduled: tokio::sync::Notify::new(),
             mailer: Mailer::default(),
             rescues: Mutex::default(),
             settings: watch::Sender::new(Arc::new(settings)),
@@ -167,33 +168,6 @@ impl Engine {
                 tracing::warn!("Some tasks could not be saved. They will count as interrupted.");
             }
         }
-    }
-
-    /// Returns once the instance is durable.
-    pub async fn start_instance(
-        self: &Arc<Self>,
-        version: Arc<Version>,
-        params: Params,
-        date: Date,
-        by: String,
-    ) -> Result<InstanceView> {
-        self.require_store()?;
-        if self.draining.is_cancelled() {
-            return Err(shutting_down());
-        }
-        let now = self.clock.now();
-        let id = InstanceId(self.ids.next(now));
-        let instance = Instance::queued(
-            id,
-            version.workflow.name.clone(),
-            version.id,
-            params,
-            date,
-            by,
-            now,
-        );
-        self.ask(id, Seed::New(Box::new(instance), version), Order::Look)
-            .await
     }
 
     /// Returns once what was ordered is durable.
@@ -265,7 +239,7 @@ impl Engine {
         self.revision.send_modify(|revision| revision.0 += 1);
     }
 
-    fn require_store(&self) -> Result<()> {
+    pub(crate) fn require_store(&self) -> Result<()> {
         match &*self.store.outage().borrow() {
             None => Ok(()),
             Some(outage) => Err(Error::new(
@@ -329,7 +303,7 @@ async fn take_serving_turn(folder: &DataFolder) -> Result<File, OpenError> {
     Err(OpenError::AlreadyServed(folder.path().to_owned()))
 }
 
-fn shutting_down() -> Error {
+pub(crate) fn shutting_down() -> Error {
     Error::new(
         ErrorKind::Unavailable,
         "Reprise is shutting down. Live instances go on after the restart.",

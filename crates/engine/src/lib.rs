@@ -19,6 +19,7 @@ mod reset;
 mod secrets;
 mod settings;
 mod slots;
+mod start;
 mod task;
 mod values;
 
@@ -31,5 +32,6 @@ pub use mailer::retry_delay;
 pub use orders::Order;
 pub use settings::MailServer;
 pub use slots::{Busy, ConnectionSlots, SlotUse, Slots};
+pub use start::{Start, Started};
 pub use store::Connection;
 pub use task::{Draft, Trial};

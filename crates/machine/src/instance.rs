@@ -24,6 +24,9 @@ pub struct Instance {
     pub params: Params,
     pub date: Date,
     pub started_by: String,
+    /// The tick that it runs for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub scheduled_at: Option<Timestamp>,
     pub state: InstanceState,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
@@ -159,6 +162,7 @@ impl Instance {
             params,
             date,
             started_by,
+            scheduled_at: None,
             state: InstanceState::Queued,
             created_at: now,
             started_at: None,

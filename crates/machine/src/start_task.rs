@@ -50,7 +50,7 @@ pub fn first_scope(
         id: instance.id,
         url: instance_url(public_url, instance),
         date: instance.date,
-        scheduled_at: instance.created_at,
+        scheduled_at: instance.scheduled_at.unwrap_or(instance.created_at),
     };
     Scope::new(workflow, &instance.params, values).with_variables(variables)
 }

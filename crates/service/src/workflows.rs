@@ -109,9 +109,8 @@ impl Reprise {
             .bind(request.params)
             .map_err(Error::invalid)?;
         let date = request.date.unwrap_or_else(|| self.today());
-        self.engine
-            .start_instance(version, params, date, caller.name.clone())
-            .await
+        let start = engine::Start::new(params, date, caller.name.clone());
+        Ok(self.engine.start_instance(version, start).await?.instance)
     }
 
     pub(crate) fn today(&self) -> Date {

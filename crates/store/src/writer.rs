@@ -8,17 +8,17 @@ use std::{
 use machine::Instance;
 use model::{EventView, Timestamp};
 use serde::Serialize;
-use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Connection, Row};
+use sqlx::{AnyConnection, AnyPool, Connection};
 use tokio::sync::{mpsc, oneshot, watch};
 
 use crate::{
-    Lease, Letter, Store,
+    Lease, Letter, StartKey, Store,
     dialect::Dialect,
     instances::{attempt_purpose, params_key},
+    rows::{Cell, Statement},
 };
 
 const MAX_SAVES_PER_COMMIT: usize = 512;
-const MAX_ROWS_PER_STATEMENT: usize = 64;
 const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER: Duration = Duration::from_millis(8);
 const IDLE_CHECK: Duration = Duration::from_secs(5);
@@ -31,6 +31,8 @@ pub struct Save<'a> {
     /// Never used again, so that only this very save passes for a repeat of it.
     pub key: i64,
     pub instance: &'a Instance,
+    /// For a first save, which is fenced if another instance has this key.
+    pub start_key: Option<StartKey>,
     /// With the revision that this save makes: one more than that which it follows.
     pub lease: Lease,
     /// Positions in `instance.attempts`.
@@ -56,51 +58,49 @@ pub struct Outage {
     pub cause: String,
 }
 
-enum Cell {
-    Integer(i64),
-    Text(String),
-}
-
 pub(crate) struct Queued {
     can_linger: bool,
     id: i64,
+    start_key: Option<StartKey>,
     /// The cells for each of [`TABLES`], row after row.
     cells: [Vec<Cell>; TABLES.len()],
     reply: oneshot::Sender<Saved>,
 }
 
-struct Table {
-    insert_into: &'static str,
-    columns: usize,
-    on_conflict: &'static str,
-}
+/// Returns the instances that hold their keys.
+const CLAIM_KEYS: Statement = Statement {
+    head: "INSERT INTO start_keys (start_key, instance_id)",
+    columns: 2,
+    tail: "ON CONFLICT (start_key) DO UPDATE SET instance_id = excluded.instance_id \
+        WHERE start_keys.instance_id = excluded.instance_id RETURNING instance_id",
+};
 
 /// Every statement is safe to repeat, because a commit's reply can be lost.
-const TABLES: [Table; 4] = [
-    Table {
-        insert_into: "instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, body)",
+const TABLES: [Statement; 4] = [
+    Statement {
+        head: "INSERT INTO instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, body)",
         columns: 10,
-        on_conflict: "(id) DO UPDATE SET params_key = excluded.params_key, state = excluded.state, \
+        tail: "ON CONFLICT (id) DO UPDATE SET params_key = excluded.params_key, state = excluded.state, \
             started = excluded.started, owner = excluded.owner, epoch = excluded.epoch, \
             revision = excluded.revision, save_key = excluded.save_key, body = excluded.body \
             WHERE instances.save_key = excluded.save_key \
             OR (instances.epoch <= excluded.epoch AND instances.revision = excluded.revision - 1) RETURNING id",
     },
-    Table {
-        insert_into: "attempts (instance_id, task, number, position, pass, rejected, body)",
+    Statement {
+        head: "INSERT INTO attempts (instance_id, task, number, position, pass, rejected, body)",
         columns: 7,
-        on_conflict: "(instance_id, task, number) DO UPDATE SET \
+        tail: "ON CONFLICT (instance_id, task, number) DO UPDATE SET \
             pass = excluded.pass, rejected = excluded.rejected, body = excluded.body",
     },
-    Table {
-        insert_into: "events (id, instance_id, body)",
+    Statement {
+        head: "INSERT INTO events (id, instance_id, body)",
         columns: 3,
-        on_conflict: "DO NOTHING",
+        tail: "ON CONFLICT DO NOTHING",
     },
-    Table {
-        insert_into: "mails (message_key, instance_id, body, next_try_at)",
+    Statement {
+        head: "INSERT INTO mails (message_key, instance_id, body, next_try_at)",
         columns: 4,
-        on_conflict: "DO NOTHING",
+        tail: "ON CONFLICT DO NOTHING",
     },
 ];
 
@@ -163,6 +163,7 @@ impl Store {
         let _ = self.saves.send(Queued {
             can_linger: save.can_linger,
             id,
+            start_key: save.start_key,
             cells,
             reply,
         });
@@ -269,42 +270,26 @@ async fn commit(
     batch: &[Queued],
 ) -> sqlx::Result<HashSet<i64>> {
     let mut transaction = connection.begin_with(dialect.begin()).await?;
+    // One statement must not touch a row twice, so of rivals in a batch only the first claims.
+    let mut keys = HashSet::new();
+    let claims = batch.iter().filter_map(|save| {
+        let key = save.start_key.as_ref().filter(|key| keys.insert(*key))?;
+        Some([Cell::Text(key.0.clone()), Cell::Integer(save.id)])
+    });
+    let claims: Vec<Cell> = claims.flatten().collect();
+    let claims: Vec<&Cell> = claims.iter().collect();
+    let holders = CLAIM_KEYS.run(&mut transaction, dialect, &claims).await?;
+    let holders: HashSet<i64> = holders.into_iter().collect();
+
     let mut kept = HashSet::with_capacity(batch.len());
     for (index, table) in TABLES.iter().enumerate() {
-        let saves = batch
-            .iter()
-            .filter(|save| index == 0 || kept.contains(&save.id));
+        let saves = batch.iter().filter(|save| match index {
+            0 => save.start_key.is_none() || holders.contains(&save.id),
+            _ => kept.contains(&save.id),
+        });
         let cells: Vec<&Cell> = saves.flat_map(|save| &save.cells[index]).collect();
-        let mut rest = cells.as_slice();
-        while !rest.is_empty() {
-            let rows = statement_rows(rest.len() / table.columns);
-            let (these, later) = rest.split_at(rows * table.columns);
-            rest = later;
-            let values = dialect.placeholders(rows, table.columns);
-            let sql = format!(
-                "INSERT INTO {} VALUES {values} ON CONFLICT {}",
-                table.insert_into, table.on_conflict
-            );
-            let query =
-                these
-                    .iter()
-                    .fold(sqlx::query(AssertSqlSafe(sql)), |query, cell| match cell {
-                        Cell::Integer(number) => query.bind(*number),
-                        Cell::Text(text) => query.bind(text.as_str()),
-                    });
-            for row in query.fetch_all(&mut *transaction).await? {
-                kept.insert(row.try_get(0)?);
-            }
-        }
+        kept.extend(table.run(&mut transaction, dialect, &cells).await?);
     }
     transaction.commit().await?;
     Ok(kept)
-}
-
-/// Few different sizes, so that every statement stays in the connection's cache.
-fn statement_rows(waiting: usize) -> usize {
-    match waiting {
-        0..8 => waiting,
-        _ => (waiting / 8 * 8).min(MAX_ROWS_PER_STATEMENT),
-    }
 }

@@ -46,10 +46,12 @@ impl Driver {
             )
         });
         self.lease.revision += 1;
+        let has_key = self.start_key.is_some();
         let save = Save {
             can_linger: engine.guardian.has_backlog(),
             key: engine.ids.next(now),
             instance: &self.instance,
+            start_key: self.start_key.take(),
             lease: self.lease,
             attempts: changed_attempts.into_iter().collect(),
             events: events
@@ -61,6 +63,9 @@ impl Driver {
         };
         crash_point("before_save");
         if engine.store.save(save).await == Saved::Fenced {
+            if has_key {
+                return Err(Error::refused("Another instance has this start's key."));
+            }
             let message = format!(
                 "Another process has taken over instance {}. Try again.",
                 self.instance.id

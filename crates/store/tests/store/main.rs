@@ -97,6 +97,9 @@ async fn save(
         can_linger: instance.id.0 % 2 == 0,
         key: NEXT_KEY.fetch_add(1, Ordering::Relaxed),
         instance,
+        start_key: instance
+            .scheduled_at
+            .map(|tick| store::StartKey::new("tick", &[&tick])),
         lease: Lease {
             owner: OwnerId(owner),
             epoch,
