@@ -1,5 +1,6 @@
 //! The HTTP API. Handlers only translate: every decision is the service's.
 
+mod approvals;
 mod connections;
 mod extract;
 mod instances;
@@ -41,6 +42,14 @@ fn list<T>(outcome: model::Result<Vec<T>>) -> Answer<Items<T>> {
     answer(outcome.map(|items| Items { items }))
 }
 
+/// It needs no token, because an editor has none.
+async fn schema() -> impl axum::response::IntoResponse {
+    (
+        [(header::CONTENT_TYPE, "application/schema+json")],
+        definition::SCHEMA,
+    )
+}
+
 pub fn router(service: Arc<dyn Service>) -> Router {
     let no_route = async || ProblemDetails::from(Error::not_found("The API has no such route."));
     let no_method = async || {
@@ -80,6 +89,10 @@ pub fn router(service: Arc<dyn Service>) -> Router {
         .route("/instances/{id}/cancel", post(instances::cancel))
         .route("/instances/{id}/abort", post(instances::abort))
         .route("/instances/{id}/recover", post(instances::recover))
+        .route("/instances/{id}/approve", post(approvals::approve))
+        .route("/instances/{id}/reject", post(approvals::reject))
+        .route("/approvals", get(approvals::page))
+        .route("/workflow.schema.json", get(schema))
         .route("/instances/{id}/events", get(instances::events))
         .route("/instances/{id}/mails", get(instances::mails))
         .route("/instances/{id}/logs/{task}/{attempt}", get(instances::log))

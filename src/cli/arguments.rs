@@ -43,6 +43,8 @@ pub enum Command {
         #[command(flatten)]
         data: Data,
     },
+    /// Print the JSON Schema of workflow files, for editors
+    Schema,
     /// Show the first rows, the types and the CREATE TABLE of a file's mappings, and write nothing
     Preview(super::preview::PreviewArguments),
     /// Make tokens for the API and for the commands below
@@ -111,6 +113,12 @@ pub enum Command {
     },
     /// Finish stopped instances from where they stopped, or retry waiting ones now
     Recover(Recover),
+    /// List the tasks that wait for an approval
+    Approvals(super::approvals::List),
+    /// Let an instance that waits for an approval go on
+    Approve(super::approvals::Decide),
+    /// Refuse an approval, which fails its task
+    Reject(super::approvals::Decide),
     /// Discard the message keys and the recovery files of a workflow that reads queues
     Reset {
         name: String,

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod approvals;
 mod arguments;
 mod client;
 mod connections;
@@ -105,6 +106,14 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         }
         Command::Abort { id, server } => remote::abort(&server.connect()?, id, out).await,
         Command::Recover(arguments) => remote::recover(arguments, out).await,
+        Command::Approvals(arguments) => approvals::list(arguments, out).await,
+        Command::Approve(arguments) => {
+            approvals::decide(model::Verdict::Approved, arguments, out).await
+        }
+        Command::Reject(arguments) => {
+            approvals::decide(model::Verdict::Rejected, arguments, out).await
+        }
+        Command::Schema => Ok(print::say(definition::SCHEMA.trim_end()).map(|()| Exit::Done)?),
         Command::Preview(arguments) => preview::preview(arguments, out).await,
         Command::Reset { name, server } => remote::reset(&server.connect()?, &name, out).await,
         Command::Rejects(command) => rejects::run(command, out).await,

@@ -122,6 +122,9 @@ pub fn instance(instance: &InstanceView) -> String {
             counted(instance.recoveries.into(), "time")
         ),
     );
+    for (name, value) in super::approvals::facts(instance) {
+        fact(name, value);
+    }
     if instance.recoverable {
         fact("To go on", format!("reprise recover {}", instance.id));
     }

@@ -113,10 +113,32 @@ pub fn expand(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+/// A workflow that none of the files defines may be deployed already, so it gets only a remark.
+fn check_links(paths: &[PathBuf], files: &mut [Result<WorkflowFile, Faults>]) {
+    let read = files.iter().enumerate();
+    let read = read.filter_map(|(index, file)| Some((index, &file.as_ref().ok()?.parsed.workflow)));
+    let (indexes, workflows): (Vec<_>, Vec<_>) = read.unzip();
+    for found in definition::check_links(&workflows) {
+        let index = indexes[found.workflow];
+        let faults = Faults {
+            file: paths[index].display().to_string(),
+            errors: vec![found.problem],
+        };
+        match &mut files[index] {
+            _ if found.is_unknown => note(&format!("Note: {faults}")),
+            Err(earlier) => earlier.errors.extend(faults.errors),
+            file => *file = Err(faults),
+        }
+    }
+}
+
 pub fn check(paths: &[PathBuf], out: Output) -> anyhow::Result<Exit> {
     let mut exit = Exit::Done;
-    for path in expand(paths)? {
-        match WorkflowFile::read(&path) {
+    let paths = expand(paths)?;
+    let mut files: Vec<_> = paths.iter().map(|path| WorkflowFile::read(path)).collect();
+    check_links(&paths, &mut files);
+    for (path, file) in paths.iter().zip(files) {
+        match file {
             Ok(file) => {
                 let workflow = &file.parsed.workflow;
                 let clean = Faults {

@@ -1,5 +1,6 @@
 //! Parts that several pages share. Each returns an `AnyView`, which keeps compile times short.
 
+pub mod approval;
 pub mod dialog;
 pub mod field;
 pub mod layout;

@@ -13,6 +13,7 @@ use crate::{
 pub enum Place {
     Monitor(Filter),
     Instance,
+    Approvals,
     Rejects,
     Inbox,
     Workflows,
@@ -27,16 +28,14 @@ impl Place {
     pub fn is_in_manage(&self) -> bool {
         !matches!(
             self,
-            Self::Monitor(_) | Self::Instance | Self::Rejects | Self::Inbox
+            Self::Monitor(_) | Self::Instance | Self::Approvals | Self::Rejects | Self::Inbox
         )
     }
 
-    pub fn navigator(&self, unsent_mails: u64) -> AnyView {
+    pub fn navigator(&self, unsent_mails: u64, approvals: u64) -> AnyView {
         let entries = match self {
-            Self::Monitor(filter) => monitor_entries(Some(filter), false),
-            Self::Instance => monitor_entries(None, false),
-            Self::Rejects | Self::Inbox => monitor_entries(None, true),
-            _ => self.manage_entries(unsent_mails),
+            _ if self.is_in_manage() => self.manage_entries(unsent_mails),
+            _ => monitor_entries(self, approvals),
         };
         let wide_only = matches!(self, Self::Instance | Self::Inbox);
         view! {
@@ -72,7 +71,13 @@ impl Place {
     }
 }
 
-fn monitor_entries(filter: Option<&Filter>, in_rejects: bool) -> AnyView {
+fn monitor_entries(place: &Place, approvals: u64) -> AnyView {
+    let filter = match place {
+        Place::Monitor(filter) => Some(filter),
+        _ => None,
+    };
+    let in_rejects = matches!(place, Place::Rejects | Place::Inbox);
+    let approvals = (approvals > 0).then(|| view! { <b class="count">{grouped(approvals)}</b> });
     let entry = |states: States| {
         let to = Filter {
             states,
@@ -90,6 +95,9 @@ fn monitor_entries(filter: Option<&Filter>, in_rejects: bool) -> AnyView {
     view! {
         <h2>"Instances"</h2>
         {groups}
+        <Entry to=Link::approvals() icon="human" current=matches!(place, Place::Approvals)>
+            "Approvals" {approvals}
+        </Entry>
         <Entry to=Link::rejects() icon="rejects" current=in_rejects>"Rejects"</Entry>
         <h2>"By state"</h2>
         {single.collect_view()}

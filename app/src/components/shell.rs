@@ -32,12 +32,13 @@ pub struct Screen {
 impl Screen {
     pub async fn respond(self) -> Result<Response, Failed> {
         let alerts = service().alert_status(&caller()).await?;
+        let approvals = service().count_approvals(&caller()).await?;
         let body = view! {
             <div id="page">
                 <TopBar in_manage=self.place.is_in_manage() />
                 <AlertNotice alerts=&alerts />
                 <div id="workspace">
-                    {self.place.navigator(alerts.unsent)} <main id="main">{self.content}</main>
+                    {self.place.navigator(alerts.unsent, approvals)} <main id="main">{self.content}</main>
                 </div>
             </div>
             <div id="dialogs" data-address-when-closed=self.address.href()>{self.dialogs}</div>

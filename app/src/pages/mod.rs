@@ -1,5 +1,6 @@
 //! One module for each page: what it shows, and the calls that its forms pass on to the service.
 
+pub mod approvals;
 pub mod connections;
 pub mod instance;
 pub mod log_in;

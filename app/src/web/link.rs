@@ -39,6 +39,10 @@ impl Link {
         Self::to(format!("/monitor/instances/{id}/log"))
     }
 
+    pub fn approvals() -> Self {
+        Self::to("/monitor/approvals")
+    }
+
     pub fn rejects() -> Self {
         Self::to("/monitor/rejects")
     }

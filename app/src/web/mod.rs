@@ -39,6 +39,10 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
             get(instance::show).post(instance::act),
         )
         .route(&at("/monitor/instances/{id}/log"), get(instance::whole_log))
+        .route(
+            &at("/monitor/approvals"),
+            get(crate::pages::approvals::show).post(crate::pages::approvals::act),
+        )
         .route(&at("/monitor/rejects"), get(rejects::list::show))
         .route(
             &at("/monitor/instances/{id}/rejects/{task}"),

@@ -33,6 +33,7 @@ mod transaction;
 mod transform;
 mod values;
 
+pub use file::{has_wildcards, matching_files};
 pub use inbox::{correct_reject, discard_rejects, rejects};
 pub use load::{abandon, fence, load, reset};
 pub use preview::preview;

@@ -7,7 +7,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::{
-    Action, EnvValue, Expression, Mapping, Retry, Template, Value, Workflow,
+    Action, Child, EnvValue, Expression, Mapping, Retry, Template, Value, Wait, Workflow,
     database::{Binding, Database, With},
     mapping::{Selection, Source, Target},
     sql_text,
@@ -44,6 +44,7 @@ impl Fingerprint {
             workflow.recovery,
             workflow.max_running,
             workflow.parameters,
+            workflow.timeout,
             types.collect::<Vec<_>>(),
             tasks.collect::<Vec<_>>(),
         ]))
@@ -54,6 +55,7 @@ impl Fingerprint {
         when: Option<&Expression>,
         retry: Retry,
         timeout: Option<Duration>,
+        skips_failure: bool,
         action: &Action,
     ) -> Self {
         Self::of(&json!([
@@ -61,9 +63,16 @@ impl Fingerprint {
             when.map(Expression::meaning),
             (retry.attempts > 0).then_some((retry.attempts, retry.interval)),
             timeout,
+            skips_failure,
             action.kind(),
             meaning(action),
         ]))
+    }
+
+    pub(crate) fn of_child(child: &Child) -> Self {
+        let params = child.params.iter();
+        let params = params.map(|(name, (value, _))| (name, value.meaning()));
+        Self::of(&json!([child.link.name, params.collect::<Vec<_>>()]))
     }
 
     pub(crate) fn of_endpoints(mapping: &Mapping) -> Self {
@@ -124,9 +133,21 @@ fn meaning(action: &Action) -> Value {
             }
             json!(seen)
         }
+        Action::Wait(Wait::Files {
+            pattern,
+            stable_for,
+        }) => json!([pattern.meaning(), stable_for]),
+        Action::Wait(Wait::Workflow(link)) => json!(link.name),
+        Action::Move(paths) => json!([paths.from.meaning(), paths.to.meaning()]),
+        Action::Human(human) => json!([
+            human.message.meaning().trim_end(),
+            in_any_order(&human.approvers),
+            in_any_order(&human.notify),
+        ]),
+        Action::Workflow(child) => json!(child.fingerprint().to_string()),
+        Action::Terminate(reason) => json!(reason.meaning().trim_end()),
         Action::Notification(mail) => {
-            let mut to: Vec<_> = mail.to.iter().map(Template::meaning).collect();
-            to.sort_unstable();
+            let to = in_any_order(&mail.to);
             json!([to, mail.subject.meaning(), mail.body.meaning().trim_end()])
         }
         Action::Mapping(mapping) => {
@@ -161,6 +182,12 @@ fn meaning(action: &Action) -> Value {
             sql.transaction,
         ]),
     }
+}
+
+fn in_any_order(templates: &[Template]) -> Vec<&str> {
+    let mut meanings: Vec<_> = templates.iter().map(Template::meaning).collect();
+    meanings.sort_unstable();
+    meanings
 }
 
 /// Without the keys that an error may ask for half way through a load.

@@ -3,11 +3,13 @@
 mod database;
 mod fingerprint;
 mod language;
+mod links;
 mod mapping;
 mod parameter;
 mod read;
 mod redact;
 mod sql_text;
+mod steering;
 mod suggest;
 mod workflow;
 mod yaml;
@@ -19,13 +21,18 @@ pub use fingerprint::Fingerprint;
 pub use language::{
     EvalError, Expression, InstanceValues, MAX_VALUE_BYTES, Scope, TaskValues, Template, Variables,
 };
+pub use links::{LinkProblem, MAX_NESTING, check_links};
 pub use mapping::Mapping;
 pub use parameter::{MAX_PARAMETER_BYTES, parameter_variable};
 pub use read::split_url;
+pub use steering::{Child, Human, Link, Move, Wait};
 pub use workflow::*;
 pub use yaml::MAX_FILE_BYTES;
 
 pub type Value = serde_json::Value;
+
+/// The JSON Schema of workflow files, for editors.
+pub const SCHEMA: &str = include_str!("../../../schema/workflow.schema.json");
 
 #[derive(Debug, Clone)]
 pub struct Parsed {

@@ -21,7 +21,7 @@ pub(crate) fn instead_of<'a>(given: &str, known: impl IntoIterator<Item = &'a st
     format!("Choose from `{}`{more}.", known.join("`, `"))
 }
 
-fn nearest<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
+pub(crate) fn nearest<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
     let given = given.chars().take(100).collect::<String>().to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&given, &name.to_lowercase());
     known

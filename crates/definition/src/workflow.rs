@@ -17,6 +17,8 @@ pub struct Workflow {
     pub name: String,
     pub recovery: RecoveryMode,
     pub max_running: Option<u32>,
+    /// The time limit of an instance, from its start or its recovery by hand.
+    pub timeout: Option<Duration>,
     /// Each name with its default. One without a default is required.
     pub parameters: BTreeMap<String, Option<String>>,
     /// In file order, with the `on_failure` ones last.
@@ -71,7 +73,7 @@ pub struct Task {
     pub after: Vec<usize>,
     pub when: Option<Expression>,
     pub retry: Retry,
-    /// Only a task that [takes time](TaskKind::takes_time) has one.
+    /// Only a task that [takes time](TaskKind::takes_time) or [waits](TaskKind::waits) has one.
     pub timeout: Option<Duration>,
     /// Once `retry` is spent, a failure is recorded and the task's followers run.
     pub skips_failure: bool,
@@ -110,6 +112,12 @@ pub enum Action {
     Notification(Notification),
     Mapping(Box<Mapping>),
     Sql(Sql),
+    Wait(crate::Wait),
+    Move(crate::Move),
+    Human(crate::Human),
+    Workflow(crate::Child),
+    /// With its reason.
+    Terminate(Template),
 }
 
 impl Action {
@@ -120,6 +128,11 @@ impl Action {
             Self::Notification(_) => TaskKind::Notification,
             Self::Mapping(_) => TaskKind::Mapping,
             Self::Sql(_) => TaskKind::Sql,
+            Self::Wait(_) => TaskKind::Wait,
+            Self::Move(_) => TaskKind::Move,
+            Self::Human(_) => TaskKind::Human,
+            Self::Workflow(_) => TaskKind::Workflow,
+            Self::Terminate(_) => TaskKind::Terminate,
         }
     }
 }

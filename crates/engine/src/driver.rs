@@ -2,6 +2,7 @@
 
 mod lines;
 mod saving;
+mod watches;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -52,7 +53,12 @@ pub(crate) struct Driver {
     /// Dropping one kills its task.
     running: HashMap<usize, watch::Sender<Option<Urgency>>>,
     lines: Lines,
-    /// They remove what abandoned loads had staged.
+    watches: watches::Watches,
+    /// The choices of the last recovery here, which hold for its children too.
+    pub recovered_with: model::RecoverRequest,
+    /// It was stopped, and its parent has yet to hear that it goes on.
+    pub was_revived: bool,
+    /// They remove what abandoned loads had staged, and abort children.
     clean_ups: JoinSet<()>,
     /// Answered after the next save.
     replies: Vec<Reply>,
@@ -130,6 +136,9 @@ impl Driver {
             wake_at: None,
             running: HashMap::new(),
             lines: Lines::default(),
+            watches: Default::default(),
+            recovered_with: Default::default(),
+            was_revived: false,
             clean_ups: JoinSet::new(),
             replies: Vec::new(),
             waiters: Vec::new(),
@@ -181,6 +190,9 @@ impl Driver {
                 if let Event::TaskEnded { attempt, .. } = &event {
                     self.running.remove(attempt);
                 }
+                if let Event::Arrived { attempt, .. } = &event {
+                    self.watches.reported(*attempt);
+                }
                 self.apply(event)
                     .expect("only a person's order can be refused");
             }
@@ -211,7 +223,10 @@ impl Driver {
             public_url: &self.engine.public_url,
             may_start_tasks: !self.dormant && !self.engine.draining.is_cancelled(),
         };
+        let was_stopped = self.instance.state.is_stopped();
         let transition = machine::apply(&mut self.instance, event, context)?;
+        self.was_revived |= was_stopped && self.instance.state.is_live();
+        self.watches.want(&transition.watches);
         self.wake_at = transition.wake_at;
         self.lines.keep(&transition.wants_slots);
         self.unsaved.absorb(transition);
@@ -241,6 +256,7 @@ impl Driver {
                 .filter(|_| wants_slot(self));
             self.engine.queue.update(&self.instance, limit);
         }
+        self.keep_watch();
         if !self.instance.state.is_live() {
             self.finish_clean_ups().await;
             self.replies.append(&mut self.waiters);
@@ -270,6 +286,12 @@ impl Driver {
             Effect::Abandon { attempt } => {
                 let clean_up = task::abandon(self, attempt);
                 self.clean_ups.spawn(clean_up);
+            }
+            Effect::AbortChild { id, by } => {
+                let (engine, stop) = (self.engine.clone(), machine::ChildStop::Abort { by });
+                // One that this does not reach cannot be recovered either.
+                self.clean_ups
+                    .spawn(async move { drop(engine.stop_child(id, stop).await) });
             }
             Effect::Stop { attempt, urgency } => {
                 if let Some(stop) = self.running.get(&attempt) {

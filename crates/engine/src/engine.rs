@@ -65,6 +65,8 @@ pub struct Engine {
     pub(crate) queue: Queue,
     pub(crate) rescheduled: tokio::sync::Notify,
     pub(crate) mailer: Mailer,
+    pub(crate) completions: crate::waits::Completions,
+    pub(crate) file_watch: crate::waits::FileWatch,
     /// The dead owners whose instances are being taken up.
     pub(crate) rescues: Mutex<HashSet<OwnerId>>,
     pub(crate) settings: watch::Sender<Arc<Settings>>,
@@ -125,6 +127,8 @@ impl Engine {
             queue: Queue::default(),
             rescheduled: tokio::sync::Notify::new(),
             mailer: Mailer::default(),
+            completions: Default::default(),
+            file_watch: Default::default(),
             rescues: Mutex::default(),
             settings: watch::Sender::new(Arc::new(settings)),
             reloading: tokio::sync::Mutex::default(),

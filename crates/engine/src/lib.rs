@@ -22,6 +22,7 @@ mod slots;
 mod start;
 mod task;
 mod values;
+mod waits;
 
 pub use catalog::Version;
 pub use clock::Clock;

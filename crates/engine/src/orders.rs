@@ -30,6 +30,23 @@ pub enum Order {
     Recount,
     /// A `run` has told its user how the instance ended.
     Reported,
+    Decide {
+        by: String,
+        verdict: model::Verdict,
+        request: model::DecisionRequest,
+    },
+    /// From this attempt of its parent's task: it is to be recovered, if it is stopped.
+    FollowParent {
+        attempt: u32,
+        by: String,
+        request: RecoverRequest,
+    },
+    /// This child has been recovered by itself.
+    FollowChild(model::InstanceId),
+    /// Its parent's time has run out.
+    TimeUp {
+        why: String,
+    },
 }
 
 impl Driver {
@@ -41,6 +58,28 @@ impl Driver {
                 self.claim();
                 return Ok(());
             }
+            Order::Decide {
+                by,
+                verdict,
+                request,
+            } => {
+                let position = machine::asking(&self.instance, &request).map_err(refused)?;
+                if let Some(why) = self.instance.attempts[position].why_not_approver(&by) {
+                    return Err(Error::new(model::ErrorKind::Forbidden, why));
+                }
+                Event::Decide {
+                    by,
+                    verdict,
+                    request,
+                }
+            }
+            Order::FollowParent {
+                attempt,
+                by,
+                request,
+            } => return self.follow_parent(attempt, by, request).await,
+            Order::FollowChild(child) => return self.follow_child(child).await,
+            Order::TimeUp { why } => Event::TimeUp { why },
             Order::Admit => Event::Admitted,
             Order::Cancel { by, task: None } => Event::Cancel { by },
             Order::Cancel {
@@ -60,7 +99,7 @@ impl Driver {
         self.apply(event).map_err(refused)
     }
 
-    async fn recover(&mut self, by: String, request: RecoverRequest) -> Result<()> {
+    pub(crate) async fn recover(&mut self, by: String, request: RecoverRequest) -> Result<()> {
         if self.dormant && self.instance.state == InstanceState::Completed {
             // Its last load turned out to be done, or was skipped, as it was taken over.
             return Ok(());
@@ -92,6 +131,7 @@ impl Driver {
             (self.instance.version, self.version) = (version.id, version);
             return self.go_on(by).await;
         }
+        self.recovered_with = request.clone();
         let event = Event::Recover {
             by,
             from: request.from,
@@ -133,7 +173,8 @@ impl Engine {
                     .or(self.store.later_instance(instance, params).await?);
             }
         }
-        let plan = machine::plan_recovery(instance, around, request);
+        let mut plan = machine::plan_recovery(instance, around, request);
+        self.heed_relatives(instance, request, &mut plan).await?;
         // An unchanged definition is taken in its current version, for the sake of its passwords.
         let takes_current = |current: &Arc<Version>| match around.changed {
             Some(_) => request.definition == Some(DefinitionChoice::Current),

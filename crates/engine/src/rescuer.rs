@@ -51,6 +51,9 @@ async fn keep_up(engine: &Arc<Engine>, mut others: Vec<OwnerId>) -> Result<()> {
     // Deaths are noted first, so that all that the dead did is seen below.
     others.retain(|owner| !engine.owners.is_alive(*owner));
     engine.reload_settings().await?;
+    if !others.is_empty() || engine.duty == Duty::RunOne {
+        engine.look_for_completions().await?;
+    }
     if others.is_empty() {
         return Ok(());
     }

@@ -102,7 +102,14 @@ impl Secrets {
     pub fn hide_in_view(&self, view: &mut InstanceView) {
         let in_attempts = view.attempts.iter_mut().flat_map(|it| {
             let outputs = it.outputs.values_mut();
-            outputs.chain(&mut it.error).chain(&mut it.reason)
+            let asked = it.approval.iter_mut().flat_map(|it| {
+                let note = it.decision.iter_mut().flat_map(|it| &mut it.note);
+                note.chain(&mut it.approvers).chain([&mut it.message])
+            });
+            outputs
+                .chain(asked)
+                .chain(&mut it.error)
+                .chain(&mut it.reason)
         });
         let in_receipts = view.receipts.iter_mut().flat_map(|receipt| {
             let covered = receipt.attempts.iter_mut().flat_map(|it| &mut it.covered);
@@ -117,8 +124,12 @@ impl Secrets {
         texts.for_each(|text| self.hide(text));
     }
 
+    pub fn is_in(&self, text: &str) -> bool {
+        !self.values.is_empty() && self.mask.apply(text) != text
+    }
+
     pub fn are_in(&self, attempt: &Attempt) -> bool {
-        let holds = |text: &str| self.mask.apply(text) != text;
+        let holds = |text: &str| self.is_in(text);
         !self.values.is_empty()
             && (attempt.error.as_deref().is_some_and(holds)
                 || attempt
@@ -130,6 +141,8 @@ impl Secrets {
                     .sql
                     .iter()
                     .flat_map(serde_json::to_string)
+                    .chain(attempt.wait.iter().flat_map(serde_json::to_string))
+                    .chain(attempt.moving.iter().flat_map(serde_json::to_string))
                     .any(|it| holds(&it))
                 || attempt.outputs.values().any(|value| {
                     value

@@ -16,6 +16,7 @@ pub struct Start {
     /// Of all the starts with one key, only the first makes an instance.
     pub key: Option<StartKey>,
     pub scheduled_at: Option<Timestamp>,
+    pub parent: Option<machine::Parent>,
 }
 
 impl Start {
@@ -26,6 +27,7 @@ impl Start {
             by,
             key: None,
             scheduled_at: None,
+            parent: None,
         }
     }
 }
@@ -79,6 +81,7 @@ impl Engine {
             now,
         );
         instance.scheduled_at = start.scheduled_at;
+        instance.parent = start.parent.map(Box::new);
         let seed = Seed::New(Box::new(instance), version, start.key);
         self.ask(id, seed, Order::Look).await
     }

@@ -12,18 +12,24 @@ impl Step<'_> {
         self.end_quiet_sessions();
         self.give_up_spent_waits();
         let admitted = self.instance.state != InstanceState::Queued;
-        if admitted && self.instance.halt.is_none() && self.context.may_start_tasks {
+        let may_go_on = admitted && self.context.may_start_tasks;
+        let deadline = may_go_on.then(|| self.keep_deadline()).flatten();
+        if may_go_on && self.instance.halt.is_none() {
+            self.fail_overdue_waits();
             while self.start_ready_tasks() {}
             self.out.wants_slots = self.attempts_that_are(Standing::InLine);
         }
+        let end_of_wait = self.watch(may_go_on);
         self.set_state(self.present_state());
         let retries = self.attempts_that_are(Standing::Waiting).into_iter();
         let retries = retries
             .filter_map(|position| {
                 retry_due(&self.instance.attempts[position], self.context.settings)
             })
-            .filter(|_| admitted && self.context.may_start_tasks);
-        self.out.wake_at = retries.chain(self.next_session_end()).min();
+            .filter(|_| may_go_on);
+        let deadline = deadline.filter(|_| self.instance.state.is_live());
+        let limits = deadline.into_iter().chain(end_of_wait);
+        self.out.wake_at = retries.chain(self.next_session_end()).chain(limits).min();
     }
 
     /// Returns whether any task started. One that ends on the spot can make others ready.
@@ -31,6 +37,10 @@ impl Step<'_> {
         let handlers_due = self.handlers_are_due();
         let mut started = false;
         for task in 0..self.context.workflow.tasks.len() {
+            if self.instance.halt.is_some() {
+                // A `terminate` task has just run.
+                return false;
+            }
             if self.is_ready(task, handlers_due) || self.wait_is_over(task) {
                 self.start_task(task);
                 started = true;
@@ -39,7 +49,7 @@ impl Step<'_> {
         started
     }
 
-    fn is_ready(&self, task: usize, handlers_due: bool) -> bool {
+    pub(crate) fn is_ready(&self, task: usize, handlers_due: bool) -> bool {
         let definition = &self.context.workflow.tasks[task];
         let mut before = definition.after.iter().map(|&task| self.standing(task));
         self.standing(task) == Standing::Pending
@@ -74,6 +84,8 @@ impl Step<'_> {
             return InstanceState::Running;
         }
         match self.instance.halt {
+            // A child has yet to stop.
+            Some(_) if any(Standing::Awaiting) => return self.instance.state,
             Some(Halt::Abort { .. }) => return InstanceState::Aborted,
             Some(Halt::Cancel { .. }) => return InstanceState::Canceled,
             None => {}
@@ -83,7 +95,7 @@ impl Step<'_> {
             InstanceState::Queued
         } else if tasks().any(|task| self.is_ready(task, handlers_due)) {
             InstanceState::Running
-        } else if any(Standing::Waiting) || any(Standing::InLine) {
+        } else if any(Standing::Waiting) || any(Standing::InLine) || any(Standing::Awaiting) {
             InstanceState::Waiting
         } else if let Some(culprit) = self.latest.culprit(self.instance, workflow) {
             match culprit.state {

@@ -34,7 +34,12 @@ impl Step<'_> {
                 self.stop(position, Urgency::Gently);
                 position
             }
-            (Standing::InLine, Some(position)) => {
+            (Standing::Awaiting, Some(position))
+                if self.instance.attempts[position].child().is_some() =>
+            {
+                position
+            }
+            (Standing::InLine | Standing::Awaiting, Some(position)) => {
                 self.leave_line(position, AttemptState::Canceled);
                 position
             }
@@ -72,13 +77,20 @@ impl Step<'_> {
         Ok(())
     }
 
+    /// The attempt at `position` is of a `terminate` task, and has the reason among its outputs.
+    pub(crate) fn terminate(&mut self, position: usize) {
+        let by = format!("task {}", self.instance.attempts[position].task);
+        self.abort(by)
+            .expect("an instance that starts a task has not completed");
+    }
+
     fn cancel_waits(&mut self, by: &str) {
         for position in self.attempts_that_are(Standing::Waiting) {
             self.edit(position).sequel = Sequel::Canceled { by: by.to_owned() };
         }
     }
 
-    fn stop(&mut self, attempt: usize, urgency: Urgency) {
+    pub(crate) fn stop(&mut self, attempt: usize, urgency: Urgency) {
         self.out.effects.push(Effect::Stop { attempt, urgency });
     }
 

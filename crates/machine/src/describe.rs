@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use definition::{Value, Workflow};
 use model::{
-    AttemptState, AttemptView, InstanceState, InstanceView, RecoverySettings, TaskView, utc,
+    AttemptState, AttemptView, InstanceState, InstanceView, RecoverySettings, Relative, TaskKind,
+    TaskView, utc,
 };
 
 use crate::{
@@ -79,6 +80,14 @@ pub fn describe(
         params: instance.params.clone(),
         date: instance.date,
         started_by: instance.started_by.clone(),
+        parent: instance.parent.as_ref().and_then(|parent| {
+            let workflow = parent.lineage.last()?.clone();
+            Some(Relative {
+                id: parent.id,
+                workflow,
+            })
+        }),
+        deadline: instance.deadline,
         created_at: instance.created_at,
         started_at: instance.started_at,
         ended_at: instance.ended_at,
@@ -145,6 +154,15 @@ fn attempt_view(attempt: &Attempt, read_before: u64) -> AttemptView {
         queue: load.and_then(|load| load.queue.clone()),
         sql_rows: attempt.sql.as_ref().and_then(|sql| sql.rows),
         reason: reason_to_wait(attempt),
+        waiting_until: attempt.wait.as_ref().and_then(|wait| wait.until),
+        approval: attempt.approval().cloned(),
+        child: attempt.child().and_then(|child| {
+            let workflow = child.workflow.clone();
+            Some(Relative {
+                id: child.id?,
+                workflow,
+            })
+        }),
         outputs: attempt
             .outputs
             .iter()
@@ -159,13 +177,27 @@ pub(crate) fn mishap(attempt: &Attempt) -> String {
         AttemptState::Interrupted => "was interrupted",
         _ => "failed",
     };
-    let error = attempt.error.as_deref().unwrap_or_default().trim_end();
-    let stop = if error.ends_with(['.', '!', '?']) {
-        ""
-    } else {
-        "."
-    };
-    format!("Task {} {befell}: {error}{stop}", attempt.task)
+    let error = sentence(attempt.error.as_deref().unwrap_or_default());
+    format!("Task {} {befell}: {error}", attempt.task)
+}
+
+pub(crate) fn sentence(text: &str) -> String {
+    match text.trim_end() {
+        whole if whole.ends_with(['.', '!', '?']) => whole.to_owned(),
+        open => format!("{open}."),
+    }
+}
+
+/// With the reason, if it was a `terminate` task that did it.
+fn abortion(instance: &Instance, by: &str) -> String {
+    let mut attempts = instance
+        .attempts
+        .iter()
+        .filter(|it| it.kind == TaskKind::Terminate);
+    match attempts.find_map(|it| it.outputs.get("reason")?.as_str()) {
+        Some(reason) => format!("Aborted by {by}: {}", sentence(reason)),
+        None => format!("Aborted by {by}."),
+    }
 }
 
 fn wait(
@@ -189,15 +221,20 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
     let culprit = latest.culprit(instance, workflow).map(mishap);
     match (instance.state, &instance.halt) {
         (InstanceState::Completed, _) => skip::flag(instance, latest),
-        (InstanceState::Aborted, Some(Halt::Abort { by })) => {
-            Some(format!("Aborted by {by}. {}", rows_left_by_abort(instance)))
-        }
-        (_, Some(Halt::Abort { by })) => {
-            Some(format!("Aborted by {by}. Its tasks are being killed."))
-        }
-        (InstanceState::Running, Some(Halt::Cancel { by })) => Some(format!(
-            "Canceled by {by}. Running commands finish, and mappings stop at their next commit."
+        (InstanceState::Aborted, Some(Halt::Abort { by })) => Some(format!(
+            "{} {}",
+            abortion(instance, by),
+            rows_left_by_abort(instance)
         )),
+        (_, Some(Halt::Abort { by })) => Some(format!(
+            "{} Its tasks are being killed.",
+            abortion(instance, by)
+        )),
+        (InstanceState::Running | InstanceState::Waiting, Some(Halt::Cancel { by })) => {
+            Some(format!(
+                "Canceled by {by}. Running commands finish, and mappings stop at their next commit."
+            ))
+        }
         (_, Some(Halt::Cancel { by })) => Some(match culprit {
             Some(failure) => format!("Canceled by {by}. {failure}"),
             None => format!("Canceled by {by}."),
@@ -205,7 +242,13 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
         (InstanceState::Queued, None) => workflow
             .max_running
             .map(|limit| format!("Waiting for its turn: the workflow has max_running: {limit}.")),
-        (InstanceState::Waiting, None) => instance.attempts.iter().find_map(reason_to_wait),
+        (InstanceState::Waiting, None) => {
+            let wait = instance.attempts.iter().find_map(reason_to_wait);
+            culprit
+                .into_iter()
+                .chain(wait)
+                .reduce(|failure, wait| format!("{failure} {wait}"))
+        }
         (_, None) => culprit.or_else(|| {
             let mut attempts =
                 (0..workflow.tasks.len()).filter_map(|task| latest.attempt(instance, task));

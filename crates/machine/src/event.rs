@@ -65,6 +65,22 @@ pub enum Event {
     RetryNow {
         by: String,
     },
+    /// News for an attempt in [`Transition::watches`].
+    Arrived {
+        attempt: usize,
+        arrival: crate::Arrival,
+    },
+    Decide {
+        by: String,
+        verdict: model::Verdict,
+        request: model::DecisionRequest,
+    },
+    /// A person has recovered this child. If the instance is stopped, a plain recovery is allowed.
+    ChildRecovered(model::InstanceId),
+    /// The parent's time has run out.
+    TimeUp {
+        why: String,
+    },
 }
 
 /// News of the pass that `attempt` belongs to.
@@ -93,6 +109,9 @@ pub enum Outcome {
         rows: u64,
         outputs: BTreeMap<String, Value>,
     },
+    /// A `move` task has found its files, and has moved none.
+    Listed(Vec<crate::FileToMove>),
+    Moved,
     Failed(Failure),
     /// It obeyed an [`Effect::Stop`].
     Stopped,
@@ -119,6 +138,10 @@ pub enum Effect {
     Abandon {
         attempt: usize,
     },
+    AbortChild {
+        id: model::InstanceId,
+        by: String,
+    },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -141,6 +164,8 @@ pub enum Job {
     Load,
     /// The attempt's [`SqlRecord`](crate::SqlRecord) does.
     Sql,
+    /// The attempt's [`MoveRecord`](crate::MoveRecord) does.
+    Move,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -165,6 +190,8 @@ pub struct Transition {
     pub wake_at: Option<Timestamp>,
     /// All the attempts that would begin now, if they had slots of their connections.
     pub wants_slots: Vec<usize>,
+    /// All the attempts that wait for something outside the instance, other than a person.
+    pub watches: Vec<crate::Watch>,
 }
 
 impl Transition {
@@ -177,6 +204,7 @@ impl Transition {
         self.effects.extend(next.effects);
         self.wake_at = next.wake_at;
         self.wants_slots = next.wants_slots;
+        self.watches = next.watches;
     }
 }
 

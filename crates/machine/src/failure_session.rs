@@ -70,11 +70,16 @@ pub(crate) fn budget(
 impl Step<'_> {
     /// Decides what follows an attempt that failed or was cut short, once its own `retry` is spent.
     pub(crate) fn follow_recovery_mode(&mut self, position: usize) {
-        if self.definition_of(position).skips_failure {
+        let attempt = &self.instance.attempts[position];
+        if self.definition_of(position).skips_failure
+            && attempt.why_unskippable().is_none()
+            && self.time_out_of(position).is_none()
+        {
             return self.skip_failure(position);
         }
-        let attempt = &self.instance.attempts[position];
-        if self.context.workflow.recovery != RecoveryMode::Automatic || attempt.needs_new_definition
+        if self.context.workflow.recovery != RecoveryMode::Automatic
+            || attempt.needs_new_definition
+            || self.needs_a_person(position).is_some()
         {
             return self.give_up(position);
         }
@@ -103,6 +108,16 @@ impl Step<'_> {
             Verdict::AtOnce => self.spend_wait(position),
             _ => self.record(Severity::Warning, Some(&task), next),
         }
+    }
+
+    /// Why the recovery settings do not apply to this failure.
+    fn needs_a_person(&self, position: usize) -> Option<&'static str> {
+        if self.time_out_of(position).is_some() {
+            return Some("The instance is out of time. Recovering it starts its timeout anew.");
+        }
+        self.instance.attempts[position].child().map(|_| {
+            "The other workflow goes by its own recovery mode. Mend the cause, then recover either instance."
+        })
     }
 
     fn verdict_on(&self, position: usize) -> Verdict {
@@ -175,6 +190,7 @@ impl Step<'_> {
             _ if attempt.needs_new_definition => {
                 "Running it again would fail the same way, so the workflow must be changed.".into()
             }
+            _ if let Some(why) = self.needs_a_person(position) => why.into(),
             (RecoveryMode::Manual, _) => {
                 "Recovery is manual, so the task waits for a person to recover the instance.".into()
             }
@@ -195,7 +211,7 @@ impl Step<'_> {
     pub(crate) fn add_running_time(&mut self, position: usize, until: Timestamp) {
         let attempt = &self.instance.attempts[position];
         self.instance.sessions.retain_mut(|session| {
-            if session.task == attempt.task {
+            if session.task == attempt.task && !attempt.kind.waits() {
                 session.ran_well += between(attempt.started_at, until);
             }
             session.ran_well < FAILURE_SESSION

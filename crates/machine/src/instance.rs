@@ -43,6 +43,14 @@ pub struct Instance {
     /// A server took it over from a dead `run`, and no `run` has reported its end since.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unreported: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub parent: Option<Box<crate::Parent>>,
+    /// When the workflow's `timeout` runs out.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub deadline: Option<Timestamp>,
+    /// Why it has no time left.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub time_out: Option<String>,
     /// In the order that they started. Each is a row of its own in the store.
     #[serde(skip)]
     pub attempts: Vec<Attempt>,
@@ -80,6 +88,10 @@ pub struct Attempt {
     pub load: Option<Box<LoadRecord>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub sql: Option<Box<SqlRecord>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub wait: Option<Box<crate::WaitRecord>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub moving: Option<Box<crate::MoveRecord>>,
     /// How much of the task's own `retry` is used up.
     #[serde(default, skip_serializing_if = "is_default")]
     pub retries_spent: u32,
@@ -172,6 +184,9 @@ impl Instance {
             sessions: Vec::new(),
             troubled: BTreeSet::new(),
             unreported: false,
+            parent: None,
+            deadline: None,
+            time_out: None,
             attempts: Vec::new(),
         }
     }

@@ -5,13 +5,16 @@
 
 mod advance;
 mod alert;
+mod approval;
 mod cancel;
+mod child;
 mod describe;
 mod event;
 mod failure_session;
 mod instance;
 mod leftovers;
 mod load;
+mod move_files;
 mod pass;
 mod plan;
 mod plan_steps;
@@ -23,14 +26,20 @@ mod start_task;
 mod step;
 mod task_ended;
 mod tasks;
+mod time_limit;
+mod wait;
 
+pub use approval::asking;
+pub use child::{ChildEnd, ChildRecord, ChildStop, Parent};
 pub use describe::{describe, task_views};
 pub use event::*;
 pub use failure_session::{FAILURE_SESSION, FailureSession};
 pub use instance::*;
 pub use leftovers::{has_appended_rows, rows_left_part_done};
+pub use move_files::{FileToMove, MoveRecord};
 pub use pass::{LoadRecord, Pass};
 pub use plan::{Circumstances, Deployed, is_on_course, plan_recovery};
 pub use receipt::{database_name, source_name, target_name};
 pub use start_task::first_scope;
 pub use step::{Context, apply};
+pub use wait::{Arrival, Awaited, WaitRecord, Watch};

@@ -193,6 +193,9 @@ fn mismatch(
             problems[0]
         ));
     }
+    if let Some(why) = crate::approval::bypass(instance, original, current.workflow) {
+        return refuse(why);
+    }
     let latest = Latest::new(instance, original);
     let again = rerun(current.workflow, request);
     for (position, task) in original

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use definition::{Action, Mapping, Sql, Task, Workflow};
+use definition::{Action, Mapping, Sql, Task, Wait, Workflow};
 use model::{
     AttemptState, Mode,
     PlannedAction::{self, Keep, Resume, Run, RunAgain},
@@ -42,6 +42,7 @@ pub(crate) fn steps(instance: &Instance, workflow: &Workflow, again: &[bool]) ->
                 (Keep, "It has finished, and does not run again.".into())
             }
             (Standing::Running, _) => (Keep, "It is running, and goes on.".into()),
+            (Standing::Awaiting, _) => (Keep, "It is waiting, and goes on.".into()),
             (_, Some(last_run)) => rerun(task, last_run, pass.as_ref(), afresh),
             (_, None) => (Run, FIRST_RUN.into()),
         };
@@ -79,8 +80,51 @@ fn rerun(
         }
         (Action::Notification(_), _) => "Its mail is sent again.",
         (Action::Assignment(_), _) => "Its variables are worked out again.",
+        (Action::Wait(Wait::Files { .. }), _) => {
+            "It looks for its files again, and waits for them if need be. Its timeout starts anew."
+        }
+        (Action::Wait(Wait::Workflow(_)), _) => {
+            "It waits again, unless the other workflow has completed for this date. Its timeout starts anew."
+        }
+        (Action::Human(_), _) => "It asks for approval again, and mails those under notify again.",
+        (Action::Terminate(_), _) => "It aborts the instance, unless its when is false.",
+        (Action::Move(_), _) if afresh || last_run.sequel == Sequel::Afresh => {
+            "It moves the files that match now, and overwrites none."
+        }
+        (Action::Move(_), _) => {
+            "It moves the files that it had not yet moved, and overwrites none."
+        }
+        (Action::Workflow(child), _) => return next_child(child, last_run, afresh),
     };
     (RunAgain, detail.into())
+}
+
+fn next_child(
+    child: &definition::Child,
+    last_run: &Attempt,
+    afresh: bool,
+) -> (PlannedAction, String) {
+    let name = &child.link.name;
+    let Some(earlier) = last_run.child().filter(|it| it.id.is_some()) else {
+        return (Run, format!("It starts an instance of {name}."));
+    };
+    let noun = earlier.noun();
+    if afresh
+        || last_run.sequel == Sequel::Afresh
+        || earlier.fingerprint != child.fingerprint().to_string()
+    {
+        let fate = match last_run.state.is_finished() {
+            true => "",
+            false => ", and aborts that one",
+        };
+        let detail =
+            format!("It starts a new instance of {name}, which may repeat what {noun} did{fate}.");
+        return (RunAgain, detail);
+    }
+    (
+        Resume,
+        format!("It recovers {noun} from where that stopped, unless it has completed since."),
+    )
 }
 
 fn statements(sql: &Sql, last_run: &Attempt, afresh: bool) -> &'static str {

@@ -46,6 +46,7 @@ impl Step<'_> {
         }
         self.instance.version = version;
         self.instance.halt = None;
+        (self.instance.deadline, self.instance.time_out) = (None, None);
         self.instance.unreported = false;
         self.instance.sessions.clear();
         self.instance.recoveries = self.instance.recoveries.saturating_add(1);

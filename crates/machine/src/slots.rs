@@ -69,7 +69,10 @@ impl Step<'_> {
 
     pub(crate) fn leave_lines(&mut self, state: AttemptState) {
         for position in 0..self.instance.attempts.len() {
-            if self.instance.attempts[position].state == AttemptState::Waiting {
+            let attempt = &self.instance.attempts[position];
+            // A task that runs a child ends when the child has stopped.
+            let follows_child = attempt.child().is_some() && self.instance.state.is_live();
+            if attempt.state == AttemptState::Waiting && !follows_child {
                 self.leave_line(position, state);
             }
         }
@@ -82,6 +85,6 @@ pub(crate) fn reason_to_wait(attempt: &Attempt) -> Option<String> {
             "Task {} is waiting for the connection {connection}, until its max_tasks has room.",
             attempt.task
         )),
-        _ => None,
+        _ => crate::wait::reason(attempt),
     }
 }

@@ -10,7 +10,7 @@ use definition::{
 use model::{AttemptState, Failure, FailureClass, MailKind, Rows, TaskKind};
 
 use crate::{
-    Attempt, Hitch, Instance, Job, Mail, Sequel, SqlRecord,
+    Attempt, Awaited, Hitch, Instance, Job, Mail, Sequel, SqlRecord,
     step::{Step, instance_url},
     tasks::Standing,
 };
@@ -19,14 +19,26 @@ enum Start {
     Skipped,
     Done(BTreeMap<String, Value>),
     Job(Job),
+    Wait(Awaited),
+    Terminate { reason: String },
 }
 
 /// A fault that shows only once the templates are filled in.
-struct Unworkable {
+pub(crate) struct Unworkable {
     message: String,
     hitch: Hitch,
     /// Setting a variable of the domain may mend it. Otherwise only a new definition can.
     reads_variables: bool,
+}
+
+impl Unworkable {
+    pub fn of_definition(message: String) -> Self {
+        Self {
+            message,
+            hitch: Hitch::Template,
+            reads_variables: false,
+        }
+    }
 }
 
 impl From<EvalError> for Unworkable {
@@ -66,6 +78,7 @@ impl Step<'_> {
             retries_spent = previous.retries_spent;
             decided = previous.sequel != Sequel::Afresh && previous.hitch != Some(Hitch::When);
         }
+        decided |= self.must_ask(task);
         // Filling a scope takes time for every task that has ended, and many tasks read none of it.
         let is_filled = self.scope.is_some() || reads_values(definition);
         let mut scope = self
@@ -100,13 +113,29 @@ impl Step<'_> {
             outputs: BTreeMap::new(),
             load: None,
             sql: None,
+            wait: None,
+            moving: None,
             retries_spent,
             sequel: Sequel::Stands,
         });
         self.edit(position);
+        if self.time_out_of(position).is_some() {
+            self.edit(position).hitch = Some(if decided {
+                Hitch::Template
+            } else {
+                Hitch::When
+            });
+            return self.fail_out_of_time(position);
+        }
 
         match self.prepare(definition, position, decided, &mut scope) {
             Ok(Start::Job(job)) => self.run_or_line_up(position, job),
+            Ok(Start::Wait(awaited)) => self.begin_wait(position, awaited),
+            Ok(Start::Terminate { reason }) => {
+                let outputs = BTreeMap::from([("reason".into(), reason.into())]);
+                self.finish(position, AttemptState::Completed, outputs);
+                self.terminate(position);
+            }
             Ok(Start::Skipped) => self.finish(position, AttemptState::Skipped, BTreeMap::new()),
             Ok(Start::Done(outputs)) => self.finish(position, AttemptState::Completed, outputs),
             Err(fault) => {
@@ -145,6 +174,13 @@ impl Step<'_> {
             Action::Command(command) => Start::Job(command_job(command, scope)?),
             Action::Mapping(mapping) => Start::Job(self.load_job(mapping, position, scope)?),
             Action::Sql(sql) => Start::Job(self.sql_job(sql, position, scope)?),
+            Action::Move(paths) => Start::Job(self.move_job(paths, position, scope)?),
+            Action::Wait(wait) => Start::Wait(Awaited::of(wait, scope)?),
+            Action::Human(human) => Start::Wait(self.ask(human, position, scope)?),
+            Action::Workflow(child) => Start::Wait(self.plan_child(child, position, scope)?),
+            Action::Terminate(reason) => Start::Terminate {
+                reason: reason.render(scope)?,
+            },
             Action::Notification(notification) => {
                 self.out.mails.push(notification_mail(notification, scope)?);
                 Start::Done(BTreeMap::new())
@@ -250,24 +286,30 @@ fn command_job(command: &Command, scope: &Scope) -> Result<Job, EvalError> {
     })
 }
 
-fn notification_mail(notification: &Notification, scope: &Scope) -> Result<Mail, Unworkable> {
-    let mut to = Vec::new();
-    for template in &notification.to {
-        let addresses = template.render(scope)?;
-        let addresses = addresses.split(',').map(str::trim);
-        to.extend(
-            addresses
-                .filter(|address| !address.is_empty())
-                .map(str::to_owned),
-        );
+/// The names or addresses that templates give, separated by commas. Templates must give some.
+pub(crate) fn listed(
+    key: &str,
+    templates: &[Template],
+    scope: &Scope,
+) -> Result<Vec<String>, Unworkable> {
+    let mut items = Vec::new();
+    for template in templates {
+        let text = template.render(scope)?;
+        let parts = text.split(',').map(str::trim);
+        items.extend(parts.filter(|part| !part.is_empty()).map(str::to_owned));
     }
-    if to.is_empty() {
+    if items.is_empty() && !templates.is_empty() {
         return Err(Unworkable {
-            message: "`to` came out empty. Give the notification an address.".into(),
+            message: format!("`{key}` came out empty. Give it a value."),
             hitch: Hitch::Template,
-            reads_variables: notification.to.iter().any(Template::reads_variables),
+            reads_variables: templates.iter().any(Template::reads_variables),
         });
     }
+    Ok(items)
+}
+
+fn notification_mail(notification: &Notification, scope: &Scope) -> Result<Mail, Unworkable> {
+    let to = listed("to", &notification.to, scope)?;
     Ok(Mail {
         kind: MailKind::Notification,
         to,

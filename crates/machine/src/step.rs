@@ -56,6 +56,14 @@ pub fn apply(
         Event::Abort { by } => step.abort(by)?,
         Event::Recover { by, from, version } => step.recover(&by, from.as_deref(), version)?,
         Event::RetryNow { by } => step.retry_now(&by)?,
+        Event::Arrived { attempt, arrival } => step.arrived(attempt, arrival),
+        Event::Decide {
+            by,
+            verdict,
+            request,
+        } => step.decide(by, verdict, request)?,
+        Event::ChildRecovered(id) => step.child_recovered(id),
+        Event::TimeUp { why } => step.time_up(why),
     }
     step.advance();
     Ok(step.out)
@@ -76,6 +84,7 @@ impl<'a> Step<'a> {
         if self.instance.state == InstanceState::Queued {
             self.set_state(InstanceState::Running);
             self.instance.started_at.get_or_insert(self.context.now);
+            self.start_clock();
         }
     }
 
@@ -111,6 +120,7 @@ impl<'a> Step<'a> {
             self.out.changed = true;
             if state == InstanceState::Aborted {
                 self.abandon_loads();
+                self.abort_children();
             }
         }
     }

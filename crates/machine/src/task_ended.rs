@@ -28,12 +28,15 @@ impl Step<'_> {
                 }
                 self.finish(position, AttemptState::Completed, outputs);
             }
+            (Outcome::Moved, _) => self.moved(position),
             // A command that a cancel let run on has failed by itself, and its error matters.
             (Outcome::Failed(failure), Some(AttemptState::Canceled)) => {
                 self.close_with(position, AttemptState::Failed, now, failure);
             }
             (_, Some(state)) => self.close(position, state, now),
             (Outcome::Failed(failure), None) => self.fail(position, failure),
+            _ if self.time_out_of(position).is_some() => self.fail_out_of_time(position),
+            (Outcome::Listed(files), None) => self.listed(position, files),
             (Outcome::Stopped | Outcome::ShutDown, None) => self.shut_down(position),
             (Outcome::StoreLost { tries }, None) => self.store_lost(position, tries),
         }
@@ -87,8 +90,10 @@ impl Step<'_> {
     fn retry_or_give_way(&mut self, position: usize) {
         let now = self.context.now;
         let retry = &self.definition_of(position).retry;
+        let is_out_of_time = self.time_out_of(position).is_some();
         let attempt = self.edit(position);
-        if attempt.needs_new_definition || attempt.retries_spent >= retry.attempts {
+        if is_out_of_time || attempt.needs_new_definition || attempt.retries_spent >= retry.attempts
+        {
             return self.follow_recovery_mode(position);
         }
         attempt.retries_spent += 1;
@@ -110,16 +115,13 @@ impl Step<'_> {
         let now = self.context.now;
         let attempt = &self.instance.attempts[position];
         let is_in_transaction = attempt.sql.iter().any(|sql| sql.statements.transaction);
-        if attempt.kind == TaskKind::Mapping || is_in_transaction {
+        let is_mapping = attempt.kind == TaskKind::Mapping;
+        if is_mapping || attempt.kind == TaskKind::Move || is_in_transaction {
             self.close(position, AttemptState::Interrupted, now);
             let attempt = self.edit(position);
             attempt.sequel = Sequel::Again;
             let task = attempt.task.clone();
-            let place = if is_in_transaction {
-                ""
-            } else {
-                " at a commit"
-            };
+            let place = if is_mapping { " at a commit" } else { "" };
             let message = format!("Stopped{place} for a shutdown. It goes on after the restart.");
             return self.record(Severity::Info, Some(&task), message);
         }
@@ -161,7 +163,7 @@ impl Step<'_> {
     }
 
     /// The state that a person has ordered for this attempt, if any.
-    fn ordered_end(&self, position: usize) -> Option<AttemptState> {
+    pub(crate) fn ordered_end(&self, position: usize) -> Option<AttemptState> {
         match (
             &self.instance.halt,
             &self.instance.attempts[position].sequel,
@@ -181,7 +183,7 @@ impl Step<'_> {
         self.add_running_time(position, ended_at);
     }
 
-    fn close_with(
+    pub(crate) fn close_with(
         &mut self,
         position: usize,
         state: AttemptState,

@@ -10,6 +10,8 @@ pub(crate) enum Standing {
     Pending,
     /// Its attempt waits for a slot of a connection.
     InLine,
+    /// Its attempt waits for files, another workflow, a person or a child.
+    Awaiting,
     Running,
     /// For its next attempt.
     Waiting,
@@ -25,6 +27,7 @@ impl Standing {
             return Self::Pending;
         };
         match (attempt.state, &attempt.sequel) {
+            (AttemptState::Waiting, _) if attempt.wait.is_some() => Self::Awaiting,
             (AttemptState::Waiting, _) => Self::InLine,
             (AttemptState::Running, _) => Self::Running,
             (_, Sequel::Again | Sequel::Afresh) => Self::Pending,
@@ -46,7 +49,10 @@ impl Standing {
     }
 
     pub fn is_under_way(self) -> bool {
-        matches!(self, Self::InLine | Self::Running | Self::Waiting)
+        matches!(
+            self,
+            Self::InLine | Self::Awaiting | Self::Running | Self::Waiting
+        )
     }
 }
 

@@ -1,6 +1,7 @@
 //! The words that every part of Reprise shares: ids, states, settings, views and [`Service`].
 
 mod access;
+mod approval;
 mod capture;
 mod connection;
 mod count;
@@ -24,6 +25,7 @@ mod word;
 mod wording;
 
 pub use access::*;
+pub use approval::*;
 pub use capture::*;
 pub use connection::*;
 pub use count::*;

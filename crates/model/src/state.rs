@@ -61,13 +61,23 @@ words! {
         Notification = "notification",
         Mapping = "mapping",
         Sql = "sql",
+        Wait = "wait",
+        Move = "move",
+        Human = "human",
+        Workflow = "workflow",
+        Terminate = "terminate",
     }
 }
 
 impl TaskKind {
-    /// It runs for a while and keeps a log. The other kinds end as they start.
+    /// It runs for a while and keeps a log. The other kinds wait, or end as they start.
     pub fn takes_time(self) -> bool {
-        matches!(self, Self::Command | Self::Mapping | Self::Sql)
+        matches!(self, Self::Command | Self::Mapping | Self::Sql | Self::Move)
+    }
+
+    /// Its attempt is `waiting` from its start to its end.
+    pub fn waits(self) -> bool {
+        matches!(self, Self::Wait | Self::Human | Self::Workflow)
     }
 }
 

@@ -36,6 +36,10 @@ pub struct InstanceView {
     pub params: Params,
     pub date: Date,
     pub started_by: String,
+    /// The instance that runs this one as a task.
+    pub parent: Option<Relative>,
+    /// When the workflow's `timeout` runs out.
+    pub deadline: Option<Timestamp>,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
@@ -51,6 +55,13 @@ pub struct InstanceView {
     pub skipped_failures: Vec<String>,
     /// One for each mapping that has started.
     pub receipts: Vec<Receipt>,
+}
+
+/// A parent or a child.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relative {
+    pub id: InstanceId,
+    pub workflow: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -87,6 +98,12 @@ pub struct AttemptView {
     pub queue: Option<crate::QueueStatus>,
     /// Why it is `waiting`.
     pub reason: Option<String>,
+    /// When a task that waits runs out of time.
+    pub waiting_until: Option<Timestamp>,
+    /// Of a `human` task.
+    pub approval: Option<crate::Approval>,
+    /// Of a `workflow` task.
+    pub child: Option<Relative>,
     /// A command's outputs, a `sql` task's first row, or an assignment's variables.
     pub outputs: BTreeMap<String, String>,
 }

@@ -1,5 +1,7 @@
 //! Each call of the service, with the role that it needs. Every role may read.
 
+mod approvals;
+
 use async_trait::async_trait;
 use engine::Order;
 use model::{

@@ -44,6 +44,7 @@ impl Reprise {
         choice: IfUnfinished,
     ) -> Result<Begun> {
         let engine = &self.engine;
+        require_no_server(&parsed.workflow)?;
         let params = parsed
             .workflow
             .bind(start.params.clone())
@@ -187,6 +188,21 @@ impl Reprise {
             |stored: &Stored| workflow.carry_over(&stored.instance.params).as_ref() == Some(params);
         Ok(Vec::from_iter(recent.into_iter().find(comes_to_the_same)))
     }
+}
+
+fn require_no_server(workflow: &Workflow) -> Result<()> {
+    for task in &workflow.tasks {
+        let need = match task.kind() {
+            model::TaskKind::Human => "asks for an approval, which only a server can take",
+            model::TaskKind::Workflow => "runs another workflow, which only a server has",
+            _ => continue,
+        };
+        return Err(Error::refused(format!(
+            "Task {} {need}, so nothing was started. Use `reprise deploy`, and then `reprise start {} --wait`.",
+            task.name, workflow.name
+        )));
+    }
+    Ok(())
 }
 
 fn where_it_stopped(view: &InstanceView, left: Option<String>) -> String {

@@ -183,12 +183,14 @@ impl Dialect {
                 include_str!("../../../migrations/sqlite/0002_connections.sql"),
                 include_str!("../../../migrations/sqlite/0003_inboxes.sql"),
                 include_str!("../../../migrations/sqlite/0004_schedules.sql"),
+                include_str!("../../../migrations/sqlite/0005_waits.sql"),
             ],
             Self::Postgres => &[
                 include_str!("../../../migrations/postgres/0001_start.sql"),
                 include_str!("../../../migrations/postgres/0002_connections.sql"),
                 include_str!("../../../migrations/postgres/0003_inboxes.sql"),
                 include_str!("../../../migrations/postgres/0004_schedules.sql"),
+                include_str!("../../../migrations/postgres/0005_waits.sql"),
             ],
         }
     }

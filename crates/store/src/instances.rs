@@ -56,7 +56,7 @@ type Row = (i64, i64, String, i64, i64, i64);
 type Selection = QueryAs<'static, Any, Row, AnyArguments>;
 
 /// One statement reads instances with their attempts, so that both come from the same moment.
-fn select(condition: &str) -> Selection {
+pub(crate) fn select(condition: &str) -> Selection {
     sqlx::query_as(AssertSqlSafe(format!(
         "WITH picked AS (SELECT id, body, owner, epoch, revision FROM instances WHERE {condition}) \
          SELECT id, CAST(-1 AS BIGINT), body, owner, epoch, revision FROM picked UNION ALL \
@@ -200,7 +200,7 @@ impl Store {
             .collect()
     }
 
-    async fn fetch(&self, query: Selection) -> Result<Vec<Stored>> {
+    pub(crate) async fn fetch(&self, query: Selection) -> Result<Vec<Stored>> {
         let mut all: Vec<Stored> = Vec::new();
         for (id, position, body, owner, epoch, revision) in query.fetch_all(&self.reads).await? {
             match all.last_mut() {

@@ -15,6 +15,7 @@ mod settings;
 mod start_keys;
 mod tenancy;
 mod versions;
+mod waits;
 mod writer;
 
 use std::{fs::File, sync::Arc};

@@ -78,8 +78,8 @@ const CLAIM_KEYS: Statement = Statement {
 /// Every statement is safe to repeat, because a commit's reply can be lost.
 const TABLES: [Statement; 4] = [
     Statement {
-        head: "INSERT INTO instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, body)",
-        columns: 10,
+        head: "INSERT INTO instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, business_date, body)",
+        columns: 11,
         tail: "ON CONFLICT (id) DO UPDATE SET params_key = excluded.params_key, state = excluded.state, \
             started = excluded.started, owner = excluded.owner, epoch = excluded.epoch, \
             revision = excluded.revision, save_key = excluded.save_key, body = excluded.body \
@@ -87,10 +87,10 @@ const TABLES: [Statement; 4] = [
             OR (instances.epoch <= excluded.epoch AND instances.revision = excluded.revision - 1) RETURNING id",
     },
     Statement {
-        head: "INSERT INTO attempts (instance_id, task, number, position, pass, rejected, body)",
-        columns: 7,
+        head: "INSERT INTO attempts (instance_id, task, number, position, pass, rejected, asks, body)",
+        columns: 8,
         tail: "ON CONFLICT (instance_id, task, number) DO UPDATE SET \
-            pass = excluded.pass, rejected = excluded.rejected, body = excluded.body",
+            pass = excluded.pass, rejected = excluded.rejected, asks = excluded.asks, body = excluded.body",
     },
     Statement {
         head: "INSERT INTO events (id, instance_id, body)",
@@ -126,6 +126,7 @@ impl Store {
             Integer(lease.epoch),
             Integer(lease.revision),
             Integer(save.key),
+            Text(instance.date.to_string()),
             Text(json(instance)),
         ];
         let attempts = save.attempts.iter().flat_map(|&position| {
@@ -146,6 +147,7 @@ impl Store {
                         .as_ref()
                         .map_or(0, |it| it.rows.rejected as i64),
                 ),
+                Integer((attempt.state.is_live() && attempt.approval().is_some()).into()),
                 Text(body),
             ]
         });

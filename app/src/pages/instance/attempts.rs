@@ -136,6 +136,8 @@ fn notes(attempt: &AttemptView) -> Vec<AnyView> {
         notes.push(view! { <p class="muted prose">{reason}</p> }.into_any());
     }
 
+    notes.extend(super::waits::notes(attempt));
+
     let rows = attempt.rows.unwrap_or_default();
     let resumed = attempt.resumed_after_rows.filter(|rows| *rows > 0);
     let resumed = resumed.map(|rows| format!("Resumed after {}", counted(rows, "row")));
@@ -157,7 +159,7 @@ fn notes(attempt: &AttemptView) -> Vec<AnyView> {
         notes.push(view! { <p class="loading">{bar} {remarks.join(" · ")}</p> }.into_any());
     }
 
-    if !attempt.outputs.is_empty() {
+    if !attempt.outputs.is_empty() && attempt.approval.is_none() && attempt.child.is_none() {
         let output = |(name, value)| view! { <code>{format!("{name}={value}")}</code> };
         let outputs = attempt.outputs.iter().map(output).collect_view();
         notes.push(view! { <p class="outputs">{outputs}</p> }.into_any());

@@ -61,6 +61,7 @@ pub fn details(instance: &InstanceView) -> AnyView {
     ];
     facts.extend(time("Created", Some(instance.created_at)));
     facts.extend(time("Started", instance.started_at));
+    facts.extend(time("Time limit", instance.deadline));
     facts.extend(time("Ended", instance.ended_at));
 
     let parameter =

@@ -8,6 +8,7 @@ mod receipt;
 mod recover_dialog;
 mod stop_dialogs;
 mod summary;
+mod waits;
 
 use axum::{
     Form,
@@ -15,14 +16,14 @@ use axum::{
     response::Response,
 };
 use leptos::prelude::*;
-use model::{Error, InstanceId, InstanceView, RecoverRequest, RecoveryPlan, Result};
+use model::{Error, InstanceId, InstanceView, RecoverRequest, RecoveryPlan, Result, Verdict};
 use serde::Deserialize;
 
 pub use attempts::rows_written;
 pub use log::whole_log;
 
 use crate::{
-    components::{navigator::Place, shell::Screen, status::capitalized},
+    components::{approval, navigator::Place, shell::Screen, status::capitalized},
     web::{
         context::{caller, service},
         draft::Draft,
@@ -40,13 +41,24 @@ enum Action {
     Cancel,
     Abort,
     Recover,
+    Approve,
+    Reject,
+}
+
+impl Action {
+    fn verdict(self) -> Verdict {
+        match self {
+            Self::Approve => Verdict::Approved,
+            _ => Verdict::Rejected,
+        }
+    }
 }
 
 /// What the address selects on the page.
 #[derive(Deserialize)]
 pub struct Selection {
     dialog: Option<Action>,
-    /// The one task to cancel.
+    /// The one task to cancel or to decide.
     task: Option<String>,
     /// The task whose attempt has its log open.
     log: Option<String>,
@@ -101,6 +113,9 @@ pub async fn act(
     let outcome = match selection.dialog {
         Some(Action::Cancel) => service.cancel(&caller, id, selection.task.as_deref()).await,
         Some(Action::Abort) => service.abort(&caller, id).await,
+        Some(action @ (Action::Approve | Action::Reject)) => {
+            approval::decide(id, selection.task.as_deref(), action.verdict(), &draft).await
+        }
         Some(Action::Recover) if draft.get("button") != "plan" => {
             service
                 .recover(&caller, id, recover_dialog::request(&draft))
@@ -127,6 +142,10 @@ async fn page(id: InstanceId, selection: &Selection, draft: Draft) -> Result<Res
     let dialog = match selection.dialog {
         None => None,
         Some(Action::Abort) => Some(stop_dialogs::abort(&instance, &address, &draft)),
+        Some(action @ (Action::Approve | Action::Reject)) => {
+            let task = selection.task.as_deref();
+            approval::dialog(&instance, task, action.verdict(), &address, &draft)
+        }
         Some(Action::Cancel) => {
             let task = selection.task.as_deref();
             Some(stop_dialogs::cancel(&instance, task, &address, &draft))
@@ -141,6 +160,7 @@ async fn page(id: InstanceId, selection: &Selection, draft: Draft) -> Result<Res
     let content = view! {
         {summary::heading(&instance, plan.as_ref(), &address)}
         {summary::verdict(&instance, plan.as_ref(), tail.as_ref())}
+        {waits::approvals(&instance, &address)}
         {attempts::tasks(&instance, &address)}
         {queue::panel(&instance, selection)}
         {receipt::panel(&instance, selection)}

@@ -98,6 +98,7 @@ pub fn verdict(instance: &InstanceView, plan: Option<&RecoveryPlan>, log: Option
             {log.map(|log| log.view("tail"))}
             {outlook.into_any()}
             {skipped.into_any()}
+            {super::waits::relatives(instance)}
             {receipt::inbox_links(instance)}
         </section>
     }

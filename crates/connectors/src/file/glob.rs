@@ -15,6 +15,23 @@ const HIDING_PREFIXES: [&str; 2] = [".", "~$"];
 /// Sorted paths to join to `dir`, which is never a pattern. There is at least one, though a path with
 /// no wildcard need not exist.
 pub fn expand(dir: &Path, pattern: &str, halt: &Halt) -> Result<Vec<String>> {
+    let paths = find(dir, pattern, halt)?;
+    if paths.is_empty() {
+        return Err(unreadable(format!(
+            "No file matches {}. Check the path, or recover once the files are there.",
+            dir.join(pattern).display()
+        )));
+    }
+    Ok(paths)
+}
+
+/// The paths that a load of `pattern` would read, which may be none. One with no wildcard need not
+/// exist.
+pub fn matching_files(dir: &Path, pattern: &str) -> Result<Vec<String>> {
+    find(dir, pattern, &Halt::default())
+}
+
+fn find(dir: &Path, pattern: &str, halt: &Halt) -> Result<Vec<String>> {
     if !has_wildcards(pattern) || dir.join(pattern).is_file() {
         return Ok(vec![pattern.to_owned()]);
     }
@@ -32,16 +49,10 @@ pub fn expand(dir: &Path, pattern: &str, halt: &Halt) -> Result<Vec<String>> {
     walk.visit(root, &steps)?;
     walk.found.sort_unstable();
     walk.found.dedup();
-    if walk.found.is_empty() {
-        return Err(unreadable(format!(
-            "No file matches {}. Check the path, or recover once the files are there.",
-            dir.join(pattern).display()
-        )));
-    }
     Ok(walk.found)
 }
 
-fn has_wildcards(text: &str) -> bool {
+pub fn has_wildcards(text: &str) -> bool {
     text.contains(['*', '?', '['])
 }
 

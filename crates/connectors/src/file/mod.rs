@@ -28,6 +28,7 @@ mod xlsx;
 use model::FileOptions;
 
 use self::files::Files;
+pub use self::glob::{has_wildcards, matching_files};
 use self::listing::{Listing, join};
 pub use self::target::FileSink;
 use crate::fault::Result;

@@ -125,7 +125,7 @@ impl Template {
     }
 
     /// Renders a name or a path, which cannot be empty.
-    pub(crate) fn render_name(&self, scope: &Scope) -> Result<String, EvalError> {
+    pub fn render_name(&self, scope: &Scope) -> Result<String, EvalError> {
         match self.render(scope)? {
             name if name.trim().is_empty() => {
                 let cause = "it came out empty. Give it a value.";

@@ -26,6 +26,7 @@ pub(super) static FOR_TEXT: LazyLock<Environment<'static>> = LazyLock::new(|| {
     environment.remove_global("debug");
     add_operators(&mut environment);
     teach_filters_null(&mut environment);
+    super::dates::add_filters(&mut environment);
     environment
 });
 

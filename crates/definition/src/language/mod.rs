@@ -5,6 +5,7 @@
 //! `operator` before anything is compiled.
 
 mod compiled;
+mod dates;
 mod environment;
 mod explain;
 mod json;

@@ -111,7 +111,15 @@ pub(super) fn check_calls(tokens: &[Token<'_>]) -> Result<(), String> {
         let is_called = word_at(tokens, Some(index + 1)) == "(";
         let (noun, such_as) = match (before(2), before(1)) {
             _ if token.kind != Kind::Name || name == "not" => continue,
-            (_, "|") if !is_filter(&state, name) => ("filter", "`| int`, `| upper` or `| default`"),
+            (_, "|") if !is_filter(&state, name) => (
+                "filter",
+                "`| int`, `| upper` or `| default`, or for dates `| add_days(-1)` or \
+                 `| format_date('%Y%m%d')`",
+            ),
+            (_, "|") => {
+                super::dates::check_call(tokens, index)?;
+                continue;
+            }
             (_, "is") | ("is", "not") if !is_test(&state, name) => {
                 ("test", "`is defined`, `is none` or `==`")
             }

@@ -38,8 +38,20 @@ const KEYS: Keys = Keys {
     unsupported: &[],
 };
 
-pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Mapping> {
+/// `strategy` is the task's own `recovery_strategy`.
+pub(super) fn read(
+    reader: &mut Reader<'_>,
+    node: &Node,
+    strategy: Option<RecoveryStrategy>,
+) -> Option<Mapping> {
     let fields = reader.fields(node, &KEYS)?;
+    if strategy.is_some() {
+        reader.forbid(
+            &fields,
+            &["recovery_strategy"],
+            "is on the task too. Keep one.",
+        );
+    }
     let first_mention = reader.mentions.len();
     let mut binder = Binder::default();
     binder.read_with(reader, &fields);
@@ -52,7 +64,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Mapping> {
     let rules = MappingRules {
         filter,
         columns: columns.unwrap_or_default(),
-        ..read_commits(reader, &fields)
+        ..read_commits(reader, &fields, strategy)
     };
     let names: Vec<_> = rules.columns.iter().map(|it| it.0.as_str()).collect();
     let target = reader.required(&fields, "target");
@@ -79,7 +91,11 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Mapping> {
     Some(mapping)
 }
 
-fn read_commits(reader: &mut Reader<'_>, fields: &Fields<'_>) -> MappingRules {
+fn read_commits(
+    reader: &mut Reader<'_>,
+    fields: &Fields<'_>,
+    of_task: Option<RecoveryStrategy>,
+) -> MappingRules {
     let mut count = |key, range| reader.count(fields.get(key)?, range);
     let commit_rows = count("commit_rows", 1..=1_000_000_000);
     let max_rejects = count("max_rejects", 0..=1_000_000_000_000);
@@ -88,7 +104,7 @@ fn read_commits(reader: &mut Reader<'_>, fields: &Fields<'_>) -> MappingRules {
     let on_end_of_file = reader.flag(fields, "commit_on_end_of_file");
     let usual = MappingRules::default();
     MappingRules {
-        recovery_strategy: strategy.unwrap_or(usual.recovery_strategy),
+        recovery_strategy: strategy.or(of_task).unwrap_or(usual.recovery_strategy),
         commit_type: commit_type.unwrap_or(usual.commit_type),
         commit_rows,
         commit_on_end_of_file: on_end_of_file.unwrap_or(usual.commit_on_end_of_file),

@@ -16,6 +16,7 @@ mod reader;
 mod scalar;
 mod source;
 mod sql;
+mod steering;
 mod stray_tags;
 mod target;
 mod task;
@@ -47,6 +48,7 @@ const KEYS: Keys = Keys {
         "workflow",
         "recovery",
         "max_running",
+        "timeout",
         "parameters",
         "tasks",
         "on_failure",
@@ -72,6 +74,9 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
     let fields = reader.fields(root, &KEYS)?;
     let name = reader.required(&fields, "workflow");
     let name = name.and_then(|node| reader.name(node, NameRule::Workflow));
+    reader.workflow = name.map(str::to_owned);
+    let timeout = fields.get("timeout");
+    let timeout = timeout.and_then(|node| task::read_timeout(reader, node));
     let recovery = reader.choice(&fields, "recovery", RecoveryMode::ALL);
     let max_running = fields.get("max_running");
     let max_running = max_running.and_then(|node| reader.count(node, 1..=1_000_000));
@@ -112,6 +117,7 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
         max_running: max_running
             .map(|count| count as u32)
             .or(runs_alone.then_some(1)),
+        timeout,
         parameters: parameters.unwrap_or_default(),
         tasks,
         fingerprint: Fingerprint::default(),

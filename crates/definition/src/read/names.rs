@@ -55,6 +55,11 @@ impl Names<'_> {
             ("params", Some(name)) => self.check_parameter(name, reference),
             ("vars", Some(name)) => self.check_variable(user, name),
             ("tasks", Some(name)) => self.check_task(user, name, reference),
+            ("instance", Some("date")) if reference.used == Use::Arithmetic => Err(
+                "`instance.date` is text. To calculate, write `instance.date | add_days(-1)` or \
+                 `| add_months(1)`; to join text, use `~`."
+                    .to_owned(),
+            ),
             ("instance", Some(_)) => check_field(reference, 1, INSTANCE_FIELDS),
             ("failure", Some(_)) => check_field(reference, 1, FAILURE_FIELDS),
             _ if ROOTS.contains(&root) => Ok(()),
@@ -122,14 +127,21 @@ impl Names<'_> {
             ));
         }
         let fields = match self.drafts[other].kind {
-            Some(TaskKind::Command) => vec!["state", "outputs"],
+            Some(TaskKind::Assignment | TaskKind::Notification | TaskKind::Terminate) => {
+                vec!["state"]
+            }
             Some(TaskKind::Mapping) => [&["state"], ROW_FIELDS].concat(),
             Some(TaskKind::Sql) => vec!["state", "outputs", "rows"],
-            Some(_) => vec!["state"],
+            Some(_) => vec!["state", "outputs"],
             None => return Ok(()),
         };
         match (reference.segment(2), reference.segment(3)) {
-            (Some("outputs"), Some(_)) if fields.contains(&"outputs") => check_text(reference, 3),
+            (Some("outputs"), Some(_)) if fields.contains(&"outputs") => {
+                match self.drafts[other].outputs() {
+                    Some(outputs) => check_field(reference, 3, outputs),
+                    None => check_text(reference, 3),
+                }
+            }
             _ => check_field(reference, 2, &fields),
         }
     }

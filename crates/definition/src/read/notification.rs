@@ -17,7 +17,7 @@ const KEYS: Keys = Keys {
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Notification> {
     let fields = reader.fields(node, &KEYS)?;
     let to = reader.required(&fields, "to");
-    let to = to.and_then(|node| read_recipients(reader, node));
+    let to = to.and_then(|node| read_recipients(reader, "to", node));
     let subject = reader.required(&fields, "subject");
     let subject = subject.and_then(|node| reader.filled_template(node));
     let body = match fields.get("body") {
@@ -31,7 +31,11 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Notification>
     })
 }
 
-fn read_recipients(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<Vec<Template>> {
+pub(super) fn read_recipients(
+    reader: &mut Reader<'_>,
+    key: &str,
+    node: &Rc<Node>,
+) -> Option<Vec<Template>> {
     let mut to = Vec::new();
     for item in one_or_many(node) {
         let template = reader.template(item)?;
@@ -49,7 +53,10 @@ fn read_recipients(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<Vec<Templ
         }
     }
     if to.is_empty() {
-        return reader.refuse(node, "`to` is empty. Give at least one address.");
+        return reader.refuse(
+            node,
+            format!("`{key}` is empty. Give at least one address."),
+        );
     }
     Some(to)
 }

@@ -17,6 +17,8 @@ const MAX_PROBLEMS: usize = 50;
 pub(super) struct Reader<'a> {
     text: &'a str,
     problems: Vec<Problem>,
+    /// The name that the file gives its workflow.
+    pub workflow: Option<String>,
     pub parameters: BTreeMap<String, ParameterType>,
     pub passwords: Vec<UrlPassword>,
     /// The names that the task being read uses. They are checked once the graph is known.
@@ -33,6 +35,7 @@ impl<'a> Reader<'a> {
         Self {
             text,
             problems: Vec::new(),
+            workflow: None,
             parameters: BTreeMap::new(),
             passwords: Vec::new(),
             mentions: Vec::new(),

@@ -10,11 +10,9 @@ use super::{
     mapping, notification,
     reader::{Mention, Reader},
     scalar::NameRule,
-    sql,
+    sql, steering,
 };
-use crate::{Action, Expression, Fingerprint, Retry, Task, yaml::Node};
-
-const USE_COMMAND: &str = "Use a `command` task.";
+use crate::{Action, Expression, Fingerprint, Retry, Task, Wait, yaml::Node};
 
 const KEYS: Keys = Keys {
     owner: "a task",
@@ -25,19 +23,20 @@ const KEYS: Keys = Keys {
         "notification",
         "mapping",
         "sql",
+        "wait",
+        "move",
+        "human",
+        "workflow",
+        "terminate",
         "after",
         "when",
         "retry",
         "timeout",
+        "recovery_strategy",
         "env",
+        "params",
     ],
-    unsupported: &[
-        ("human", USE_COMMAND),
-        ("wait", USE_COMMAND),
-        ("move", USE_COMMAND),
-        ("workflow", USE_COMMAND),
-        ("terminate", USE_COMMAND),
-    ],
+    unsupported: &[],
 };
 
 const RETRY_KEYS: Keys = Keys {
@@ -59,6 +58,7 @@ pub(super) struct Draft {
     when: Option<Expression>,
     retry: Retry,
     timeout: Option<Duration>,
+    strategy: Option<RecoveryStrategy>,
     action: Option<Action>,
 }
 
@@ -68,20 +68,41 @@ impl Draft {
         name.unwrap_or_default()
     }
 
+    /// The names of its `outputs`, if its kind fixes them.
+    pub fn outputs(&self) -> Option<&'static [&'static str]> {
+        match self.action.as_ref()? {
+            Action::Wait(Wait::Files { .. }) | Action::Move(_) => Some(&["files", "file", "count"]),
+            Action::Wait(Wait::Workflow(_)) | Action::Workflow(_) => Some(&["instance"]),
+            Action::Human(_) => Some(&["by", "at", "note"]),
+            _ => None,
+        }
+    }
+
     pub fn into_task(self, after: Vec<usize>) -> Option<Task> {
         let name = self.name.as_ref()?.scalar()?.to_owned();
         let action = self.action?;
         let when = self.when.as_ref();
+        let strategy = match &action {
+            Action::Mapping(mapping) => Some(mapping.rules.recovery_strategy),
+            _ => self.strategy,
+        };
+        let skips_failure = strategy == Some(RecoveryStrategy::Skip);
         Some(Task {
-            fingerprint: Fingerprint::of_task(&name, when, self.retry, self.timeout, &action),
+            fingerprint: Fingerprint::of_task(
+                &name,
+                when,
+                self.retry,
+                self.timeout,
+                skips_failure,
+                &action,
+            ),
             name,
             on_failure: self.on_failure,
             after,
             when: self.when,
             retry: self.retry,
             timeout: self.timeout,
-            skips_failure: matches!(&action, Action::Mapping(mapping)
-                if mapping.rules.recovery_strategy == RecoveryStrategy::Skip),
+            skips_failure,
             action,
         })
     }
@@ -98,6 +119,12 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>, on_failure: bool) -
     let timeout = fields.get("timeout").and_then(|t| read_timeout(reader, t));
 
     let kind = read_kind(reader, &fields);
+    let strategy = kind.and_then(|kind| read_strategy(reader, &fields, kind));
+    if on_failure {
+        let why = "cannot be under `on_failure`, where each task runs even if the one before it was \
+                   refused. Move it to `tasks`.";
+        reader.forbid(&fields, &["human"], why);
+    }
     let mut sets = Vec::new();
     let action = kind.and_then(|kind| {
         let body = fields.get(kind.as_str())?;
@@ -109,8 +136,17 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>, on_failure: bool) -
                 read_assignment(reader, body, &mut sets).map(Action::Assignment)
             }
             TaskKind::Notification => notification::read(reader, body).map(Action::Notification),
-            TaskKind::Mapping => mapping::read(reader, body).map(|it| Action::Mapping(it.into())),
+            TaskKind::Mapping => {
+                mapping::read(reader, body, strategy).map(|it| Action::Mapping(it.into()))
+            }
             TaskKind::Sql => sql::read(reader, body).map(Action::Sql),
+            TaskKind::Wait => steering::read_wait(reader, body).map(Action::Wait),
+            TaskKind::Move => steering::read_move(reader, body).map(Action::Move),
+            TaskKind::Human => steering::read_human(reader, body).map(Action::Human),
+            TaskKind::Workflow => {
+                steering::read_child(reader, body, fields.get("params")).map(Action::Workflow)
+            }
+            TaskKind::Terminate => reader.filled_template(body).map(Action::Terminate),
         }
     });
     Some(Draft {
@@ -124,8 +160,28 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>, on_failure: bool) -
         when,
         retry: retry.unwrap_or_default(),
         timeout,
+        strategy,
         action,
     })
+}
+
+fn read_strategy(
+    reader: &mut Reader<'_>,
+    fields: &Fields<'_>,
+    kind: TaskKind,
+) -> Option<RecoveryStrategy> {
+    let strategy = reader.choice(fields, "recovery_strategy", RecoveryStrategy::ALL)?;
+    let why = match (kind, strategy) {
+        (TaskKind::Human, RecoveryStrategy::Skip) => {
+            "cannot be skip here: an approval is never skipped. Remove it."
+        }
+        (TaskKind::Mapping, _) | (_, RecoveryStrategy::Skip) => return Some(strategy),
+        _ => {
+            "can only be skip here, because only a mapping has a choice of where to go on. Remove it."
+        }
+    };
+    reader.forbid(fields, &["recovery_strategy"], why);
+    None
 }
 
 fn read_kind(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Option<TaskKind> {
@@ -133,10 +189,10 @@ fn read_kind(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Option<TaskKind> {
     let mut kinds = kinds.filter_map(|kind| Some((*kind, fields.entry(kind.as_str())?.0)));
     let Some((kind, _)) = kinds.next() else {
         if !fields.has_stray_key {
-            let choices = "`command`, `assignment`, `notification`, `mapping` or `sql`";
+            let choices = Vec::from_iter(TaskKind::ALL.iter().map(|it| it.as_str())).join("`, `");
             reader.report(
                 fields.node,
-                format!("This task does nothing. Give it one of {choices}."),
+                format!("This task does nothing. Give it one of `{choices}`."),
             );
         }
         return None;
@@ -151,7 +207,10 @@ fn read_kind(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Option<TaskKind> {
     if kind != TaskKind::Command {
         reader.forbid(fields, &["env"], &no_effect);
     }
-    if !kind.takes_time() {
+    if kind != TaskKind::Workflow {
+        reader.forbid(fields, &["params"], &no_effect);
+    }
+    if !kind.takes_time() && !kind.waits() {
         reader.forbid(fields, &["timeout"], &no_effect);
     }
     Some(kind)
@@ -170,7 +229,7 @@ fn read_retry(reader: &mut Reader<'_>, node: &Node) -> Option<Retry> {
     })
 }
 
-fn read_timeout(reader: &mut Reader<'_>, node: &Node) -> Option<Duration> {
+pub(super) fn read_timeout(reader: &mut Reader<'_>, node: &Node) -> Option<Duration> {
     match reader.duration(node)? {
         Duration::ZERO => reader.refuse(node, "A timeout cannot be zero. For none, leave it out."),
         timeout => Some(timeout),

@@ -80,6 +80,7 @@ impl Driver {
         }
         events.iter().for_each(|event| self.log(event));
         effects.into_iter().for_each(|effect| self.perform(effect));
+        self.tell_others();
         Ok(())
     }
 

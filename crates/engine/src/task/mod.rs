@@ -1,4 +1,4 @@
-//! Runs one attempt of a command, a mapping or a `sql` task, and reports its end to the driver.
+//! Runs one attempt of a command, a mapping, a `sql` task or a move, and reports its end to the driver.
 
 mod checkpoint;
 mod command;
@@ -6,6 +6,7 @@ mod database;
 mod journal;
 mod load;
 mod log;
+mod moving;
 mod site;
 mod sql;
 mod supervise;
@@ -18,7 +19,11 @@ use model::{Failure, FailureClass, InstanceId};
 
 pub use self::site::{Draft, Trial};
 use self::supervise::Orders;
-pub(crate) use self::{checkpoint::Checkpoint, load::abandon};
+pub(crate) use self::{
+    checkpoint::Checkpoint,
+    load::abandon,
+    moving::{MAX_FILES, too_many_files},
+};
 use crate::{
     Engine, Slots,
     crash_point::crash_point,
@@ -66,6 +71,7 @@ pub(crate) fn spawn(
         } => command::prepare(driver, &running, script, env, &secret_env)
             .map(|command| command::run(running, command, orders).boxed()),
         Job::Load => Ok(load::run(running, load::prepare(driver, position), orders).boxed()),
+        Job::Move => Ok(moving::run(driver, running, orders).boxed()),
         Job::Sql => sql::prepare(driver, position)
             .map(|prepared| sql::run(running, prepared, orders).boxed()),
     };

@@ -66,6 +66,8 @@ fn instance(id: i64, output: &str) -> Instance {
         hitch: None,
         load: None,
         sql: None,
+        wait: None,
+        moving: None,
         retries_spent: 0,
         sequel: Sequel::Stands,
     });

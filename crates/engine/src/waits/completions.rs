@@ -1,0 +1,100 @@
+//! Wakes the tasks that wait for a workflow to complete for their date.
+
+use std::{
+    collections::HashMap,
+    sync::{Mutex, MutexGuard},
+    time::Duration,
+};
+
+use model::{Date, InstanceId, Result};
+use tokio::sync::watch;
+
+use crate::Engine;
+
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+type Waits = HashMap<String, HashMap<Date, watch::Sender<Option<InstanceId>>>>;
+
+#[derive(Default)]
+pub(crate) struct Completions(Mutex<Waits>);
+
+/// One task's interest. The last to go takes the entry with it.
+struct Interest<'a> {
+    completions: &'a Completions,
+    workflow: &'a str,
+    date: Date,
+    news: watch::Receiver<Option<InstanceId>>,
+}
+
+impl Drop for Interest<'_> {
+    fn drop(&mut self) {
+        let mut waits = self.completions.waits();
+        if let Some(dates) = waits.get_mut(self.workflow)
+            && dates
+                .get(&self.date)
+                .is_some_and(|it| it.receiver_count() == 1)
+        {
+            dates.remove(&self.date);
+        }
+    }
+}
+
+impl Completions {
+    /// Call once the completion is durable.
+    pub fn announce(&self, workflow: &str, date: Date, id: InstanceId) {
+        let waits = self.waits();
+        if let Some(news) = waits.get(workflow).and_then(|dates| dates.get(&date)) {
+            news.send_replace(Some(id));
+        }
+    }
+
+    fn interest<'a>(&'a self, workflow: &'a str, date: Date) -> Interest<'a> {
+        let mut waits = self.waits();
+        let dates = waits.entry(workflow.to_owned()).or_default();
+        Interest {
+            completions: self,
+            workflow,
+            date,
+            news: dates.entry(date).or_default().subscribe(),
+        }
+    }
+
+    fn waits(&self) -> MutexGuard<'_, Waits> {
+        self.0.lock().expect("nothing panics under this lock")
+    }
+}
+
+impl Engine {
+    /// Returns an instance of `workflow` that has completed for `date`, once there is one.
+    pub(crate) async fn completion(&self, workflow: &str, date: Date) -> InstanceId {
+        // The interest comes before the look, so that no completion can fall between them.
+        let mut interest = self.completions.interest(workflow, date);
+        loop {
+            match Box::pin(self.store.completed_for(workflow, date)).await {
+                Ok(Some(id)) => return id,
+                Ok(None) => break,
+                Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
+            }
+        }
+        let news = interest.news.wait_for(Option::is_some).await;
+        let id = news.ok().and_then(|id| *id);
+        id.expect("the entry stays for as long as anybody is interested")
+    }
+
+    /// Another process on the data folder cannot announce its completions here.
+    pub(crate) async fn look_for_completions(&self) -> Result<()> {
+        let awaited: Vec<(String, Date)> = {
+            let waits = self.completions.waits();
+            let pairs = waits.iter().flat_map(|(workflow, dates)| {
+                dates.keys().map(move |date| (workflow.clone(), *date))
+            });
+            pairs.collect()
+        };
+        for (workflow, date) in awaited {
+            if let Some(id) = self.store.completed_for(&workflow, date).await? {
+                self.completions.announce(&workflow, date, id);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,8 @@
+//! What waiting tasks wait for. None of it costs an instance anything until it arrives.
+
+mod children;
+mod completions;
+mod files;
+mod relatives;
+
+pub(crate) use self::{children::Child, completions::Completions, files::FileWatch};

@@ -1,0 +1,58 @@
+//! Lists approvals, and passes decisions on.
+
+use async_trait::async_trait;
+use engine::Order;
+use model::{
+    ApprovalFilter, Approvals, Caller, DEFAULT_PAGE_SIZE, DecisionRequest, Error, InstanceId,
+    InstanceView, MAX_NOTE_CHARS, Page, PendingApproval, Result, Role::Operator, Verdict, grouped,
+};
+
+use crate::{Reprise, access::require, inbox::page_size};
+
+#[async_trait]
+impl Approvals for Reprise {
+    async fn approvals(&self, _: &Caller, filter: ApprovalFilter) -> Result<Page<PendingApproval>> {
+        let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
+        let mut found = self.engine.store.asking(filter.cursor, limit + 1).await?;
+        let has_more = !found.split_off(found.len().min(limit as usize)).is_empty();
+        let mut items = Vec::new();
+        for stored in &found {
+            items.extend(
+                self.engine
+                    .view(&stored.instance)
+                    .await?
+                    .pending_approvals(),
+            );
+        }
+        let next = found.last().filter(|_| has_more).map(|it| it.instance.id);
+        Ok(Page { items, next })
+    }
+
+    async fn count_approvals(&self, _: &Caller) -> Result<u64> {
+        Ok(self.engine.store.count_approvals().await?)
+    }
+
+    async fn decide(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        verdict: Verdict,
+        mut request: DecisionRequest,
+    ) -> Result<InstanceView> {
+        require(caller, Operator)?;
+        let note = request.note.as_deref().unwrap_or_default().trim();
+        if note.chars().count() > MAX_NOTE_CHARS || note.contains('\0') {
+            let most = grouped(MAX_NOTE_CHARS as u64);
+            let message = format!("Give up to {most} characters, with no NUL among them.");
+            return Err(Error::in_field("note", message));
+        }
+        request.note = Some(note.to_owned()).filter(|note| !note.is_empty());
+        let by = caller.name.clone();
+        let order = Order::Decide {
+            by,
+            verdict,
+            request,
+        };
+        self.engine.order(id, order).await
+    }
+}
