@@ -16,8 +16,9 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// In the order of the cascade.
-const STYLES: [&str; 9] = [
+const STYLES: [&str; 10] = [
     "tokens", "base", "icons", "shell", "layout", "controls", "tables", "instance", "rows",
+    "captures",
 ];
 /// What the outer build sets for the server, or for clippy, and the wasm build must not inherit.
 const OUTER_SETTINGS: [&str; 5] = [

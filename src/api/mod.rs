@@ -1,6 +1,7 @@
 //! The HTTP API. Handlers only translate: every decision is the service's.
 
 mod approvals;
+mod captures;
 mod connections;
 mod extract;
 mod instances;
@@ -72,6 +73,7 @@ pub fn router(service: Arc<dyn Service>) -> Router {
                 .delete(connections::delete),
         )
         .route("/connections/{name}/test", post(connections::test))
+        .merge(captures::routes())
         .route("/secrets", get(values::secrets))
         .route(
             "/secrets/{name}",

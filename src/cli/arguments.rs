@@ -119,12 +119,8 @@ pub enum Command {
     Approve(super::approvals::Decide),
     /// Refuse an approval, which fails its task
     Reject(super::approvals::Decide),
-    /// Discard the message keys and the recovery files of a workflow that reads queues
-    Reset {
-        name: String,
-        #[command(flatten)]
-        server: Remote,
-    },
+    #[command(flatten)]
+    Capture(super::captures::CaptureCommand),
     /// Deal with the rows that mappings put aside
     #[command(subcommand)]
     Rejects(super::rejects::RejectsCommand),

@@ -45,6 +45,8 @@ pub enum ConnectionCommand {
         #[command(flatten)]
         server: Remote,
     },
+    /// Show or change the recovery settings that a connection has in place of the domain's
+    Recovery(super::connection_recovery::RecoveryArguments),
     /// Delete a connection, with its password
     Delete(Deletion),
 }
@@ -134,6 +136,7 @@ pub async fn run(command: ConnectionCommand, out: Output) -> anyhow::Result<Exit
             Ok(Exit::Done)
         }
         ConnectionCommand::Test { name, server } => test(&server.connect()?, &name, out).await,
+        ConnectionCommand::Recovery(it) => super::connection_recovery::run(it, out).await,
         ConnectionCommand::Delete(it) => delete(it.server, "connection", &it.name, it.force).await,
     }
 }

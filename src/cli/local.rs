@@ -66,6 +66,15 @@ impl Data {
     }
 }
 
+/// Whoever can open the data folder may do everything.
+pub fn terminal_user() -> model::Caller {
+    let user = std::env::var("USER");
+    model::Caller {
+        name: format!("{} at the terminal", user.as_deref().unwrap_or("a user")),
+        role: Role::Administrator,
+    }
+}
+
 pub fn host_name() -> String {
     rustix::system::uname()
         .nodename()

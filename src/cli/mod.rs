@@ -2,7 +2,9 @@
 
 mod approvals;
 mod arguments;
+mod captures;
 mod client;
+mod connection_recovery;
 mod connections;
 mod demo;
 mod local;
@@ -115,7 +117,7 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         }
         Command::Schema => Ok(print::say(definition::SCHEMA.trim_end()).map(|()| Exit::Done)?),
         Command::Preview(arguments) => preview::preview(arguments, out).await,
-        Command::Reset { name, server } => remote::reset(&server.connect()?, &name, out).await,
+        Command::Capture(command) => captures::run(command, out).await,
         Command::Rejects(command) => rejects::run(command, out).await,
         Command::Connection(command) => connections::run(command, out).await,
         Command::Secret(command) => values::secret(command, out).await,

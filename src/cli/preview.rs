@@ -79,7 +79,12 @@ pub async fn preview(arguments: PreviewArguments, out: Output) -> anyhow::Result
             .preview_file(&file.parsed, Path::new(&file.dir), &task, request.clone())
             .await
         {
-            Ok(preview) => items.push(OfTask { task, preview }),
+            Ok(preview) => {
+                if preview.lacks.iter().flatten().any(|it| it.is_blocking) {
+                    exit = exit.max(Exit::DidNotComplete);
+                }
+                items.push(OfTask { task, preview });
+            }
             Err(error) => {
                 note(&format!("{task}: {error}"));
                 exit = Exit::Refused;
@@ -101,6 +106,17 @@ fn text(OfTask { task, preview }: &OfTask) -> String {
         "{task}: {} into {}",
         preview.source, preview.target
     )];
+    if let Some(lacks) = &preview.lacks {
+        parts.push(super::captures::lacks(lacks));
+        parts.extend(
+            preview
+                .notes
+                .iter()
+                .cloned()
+                .chain(["Nothing was created.".into()]),
+        );
+        return parts.join("\n\n");
+    }
     parts.extend(preview.create_table.iter().map(|it| format!("{it};")));
     let names = preview.columns.iter().map(|it| one_line(&it.name));
     let types = preview.columns.iter().map(|it| it.declared.clone());

@@ -125,6 +125,9 @@ pub fn instance(instance: &InstanceView) -> String {
     for (name, value) in super::approvals::facts(instance) {
         fact(name, value);
     }
+    for session in &instance.failure_sessions {
+        fact("Failures", format!("{}, {session}", session.task));
+    }
     if instance.recoverable {
         fact("To go on", format!("reprise recover {}", instance.id));
     }

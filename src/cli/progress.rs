@@ -67,6 +67,8 @@ struct Screen {
     /// The attempts whose wait for a connection has been shown.
     waits: HashSet<usize>,
     cause: Option<String>,
+    /// The last that was shown of each capture's attempt.
+    phases: HashMap<usize, String>,
 }
 
 enum Shown {
@@ -152,6 +154,10 @@ impl Screen {
             }
             if let Some(bar) = bar {
                 draw(bar, attempt);
+            } else if let Some(phase) = attempt.capture.as_ref().map(|it| it.phase_in_words())
+                && self.phases.insert(position, phase.clone()).as_ref() != Some(&phase)
+            {
+                print_log(&phase);
             }
             if attempt.state != AttemptState::Running {
                 open_line.lines().for_each(print_log);
@@ -212,6 +218,19 @@ fn begin(bars: &MultiProgress, attempt: &AttemptView) -> Shown {
 }
 
 fn draw(bar: &ProgressBar, attempt: &AttemptView) {
+    if let Some(status) = &attempt.capture {
+        // A change log has no end to measure the way to.
+        let look = ProgressStyle::with_template("{spinner:.cyan} {prefix} {wide_msg}");
+        bar.set_style(look.expect("the template is valid"));
+        let copied = counted(status.tables.iter().map(|it| it.copied_rows).sum(), "row");
+        let lag = status.lag_in_words().map(|lag| format!(", lag {lag}"));
+        let (phase, changes) = (status.phase_in_words(), counted(status.changes, "change"));
+        bar.set_message(format!(
+            "{phase}: {copied} copied, {changes}{}",
+            lag.unwrap_or_default()
+        ));
+        return bar.tick();
+    }
     if let Some(progress) = attempt.progress {
         bar.set_length(progress.total_bytes);
         bar.set_position(progress.done_bytes);

@@ -198,18 +198,3 @@ pub async fn recover(arguments: Recover, out: Output) -> anyhow::Result<Exit> {
     }
     Ok(exit)
 }
-
-pub async fn reset(client: &Client, name: &str, out: Output) -> anyhow::Result<Exit> {
-    let reset: model::Reset = client
-        .call(client.request(Method::POST, &["workflows", name, "reset"]))
-        .await?;
-    out.print(&reset, || match reset.queues {
-        0 => format!("{name} has read no queue, so there is nothing to discard."),
-        queues => format!(
-            "Discarded the message keys of {}, and {}.",
-            model::counted(queues, "queue"),
-            model::counted(reset.recovery_files, "recovery file")
-        ),
-    })?;
-    Ok(Exit::Done)
-}

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use engine::Duty;
-use model::{Caller, InstanceId, InstanceView, LogChunk, LogRequest, Role, Service, counted};
+use model::{Caller, InstanceId, InstanceView, LogChunk, LogRequest, Service, counted};
 use service::{Begun, IfUnfinished, Reprise};
 
 use super::{
@@ -68,16 +68,9 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
     start_logging(&["store"]);
     let mut signals = Signals::listen()?;
     let engine = process.start_engine(Duty::RunOne, None).await?;
-    let user = format!(
-        "{} at the terminal",
-        std::env::var("USER").as_deref().unwrap_or("a user")
-    );
     let local = Local {
         service: Reprise::new(engine.clone()),
-        caller: Caller {
-            name: user,
-            role: Role::Administrator,
-        },
+        caller: super::local::terminal_user(),
     };
     let Local { service, caller } = &local;
     let choice = IfUnfinished {
@@ -143,6 +136,12 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
     receipts.for_each(|it| note(&receipt::text(it)));
     out.print(&instance, || outcome(&instance))?;
     remark.iter().for_each(|remark| note(remark));
+    if instance.receipts.iter().any(|it| it.is_capture) {
+        note(&format!(
+            "The source keeps its log for the next run. To release it for good: reprise reset {} --local",
+            instance.workflow
+        ));
+    }
     if instance.recoverable || instance.state.is_live() {
         note("Run it again with --recover to go on from here.");
     }

@@ -3,6 +3,7 @@
 pub mod approval;
 pub mod dialog;
 pub mod field;
+pub mod lacks;
 pub mod layout;
 pub mod mail;
 pub mod navigator;

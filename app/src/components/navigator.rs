@@ -18,6 +18,7 @@ pub enum Place {
     Inbox,
     Workflows,
     Connections,
+    Hosts,
     Secrets,
     Variables,
     Outbox,
@@ -54,6 +55,9 @@ impl Place {
             </Entry>
             <Entry to=Link::connections() icon="connections" current=matches!(self, Self::Connections)>
                 "Connections"
+            </Entry>
+            <Entry to=Link::hosts() icon="hosts" current=matches!(self, Self::Hosts)>
+                "Source Database Hosts"
             </Entry>
             <Entry to=Link::secrets() icon="secrets" current=matches!(self, Self::Secrets)>"Secrets"</Entry>
             <Entry to=Link::variables() icon="variables" current=matches!(self, Self::Variables)>

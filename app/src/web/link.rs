@@ -74,6 +74,28 @@ impl Link {
         Self::to(format!("/manage/connections/{name}"))
     }
 
+    pub fn hosts() -> Self {
+        Self::to("/manage/hosts")
+    }
+
+    pub fn host(name: &str) -> Self {
+        Self::to(format!(
+            "/manage/hosts/{}",
+            utf8_percent_encode(name, RESERVED)
+        ))
+    }
+
+    pub fn host_settings(name: &str) -> Self {
+        Self::to(Self::host(name).path + "/settings/recovery")
+    }
+
+    pub fn capture(id: &str) -> Self {
+        Self::to(format!(
+            "/manage/captures/{}",
+            utf8_percent_encode(id, RESERVED)
+        ))
+    }
+
     pub fn secrets() -> Self {
         Self::to("/manage/secrets")
     }

@@ -68,6 +68,16 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
             &at("/manage/connections/{name}"),
             get(connections::show).post(connections::act),
         )
+        .route(&at("/manage/hosts"), get(crate::pages::hosts::list))
+        .route(&at("/manage/hosts/{name}"), get(crate::pages::hosts::show))
+        .route(
+            &at("/manage/hosts/{name}/settings/recovery"),
+            get(settings::host::show).post(settings::host::edit),
+        )
+        .route(
+            &at("/manage/captures/{id}"),
+            get(crate::pages::capture::show).post(crate::pages::capture::act),
+        )
         .route(&at("/manage/secrets"), values_of(values::Kind::Secret))
         .route(&at("/manage/variables"), values_of(values::Kind::Variable))
         .route(

@@ -157,18 +157,28 @@ fn meaning(action: &Action) -> Value {
                     json!([it.encoding, it.date_format, it.decimal_mark, it.nulls])
                 }
                 Source::Database { .. } => Value::Null,
+                Source::Changes {
+                    tables, options, ..
+                } => {
+                    let tables = tables.iter().map(|it| {
+                        let excluded = std::collections::BTreeSet::from_iter(&it.exclude);
+                        (&it.table, (&it.renamed, excluded))
+                    });
+                    json!([BTreeMap::from_iter(tables), options])
+                }
                 Source::Queue { options, .. } => {
                     json!([options, Fingerprint::of_rows(mapping).to_string()])
                 }
             };
-            let allow_empty = match mapping.target {
+            let may_lose_rows = match mapping.target {
                 Target::Table { allow_empty, .. } => allow_empty,
+                Target::Database { mode, .. } => mode == model::Mode::Replace,
                 Target::File { .. } => false,
             };
             json!([
                 mapping.endpoints.to_string(),
                 reading,
-                allow_empty,
+                may_lose_rows,
                 rules.commit_type,
                 rules.commit_rows,
                 rules.commit_on_end_of_file,
@@ -193,6 +203,7 @@ fn in_any_order(templates: &[Template]) -> Vec<&str> {
 /// Without the keys that an error may ask for half way through a load.
 fn source_meaning(source: &Source) -> Value {
     match source {
+        Source::Changes { database, .. } => json!({ "changes": database_meaning(database) }),
         Source::Queue {
             broker,
             queue,
@@ -240,6 +251,12 @@ fn target_meaning(target: &Target) -> Value {
             key,
             ..
         } => json!([database_meaning(database), table.meaning(), mode, key]),
+        Target::Database {
+            database, schema, ..
+        } => json!([
+            database_meaning(database),
+            schema.as_ref().map(Template::meaning)
+        ]),
         Target::File { path, format } => file_meaning(path, *format),
     }
 }

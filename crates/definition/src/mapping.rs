@@ -41,6 +41,11 @@ pub(crate) enum Source {
         queue: Template,
         options: model::QueueOptions,
     },
+    Changes {
+        database: Database,
+        tables: Vec<model::CapturedTable>,
+        options: model::CaptureOptions,
+    },
 }
 
 #[derive(Debug, Clone)]
@@ -62,6 +67,11 @@ pub(crate) enum Target {
         path: Template,
         format: Option<FileFormat>,
     },
+    Database {
+        database: Database,
+        schema: Option<Template>,
+        mode: Mode,
+    },
 }
 
 impl Mapping {
@@ -74,14 +84,23 @@ impl Mapping {
         })
     }
 
-    /// It reads a queue until it is stopped.
+    /// It reads a queue or a change log until it is stopped.
     pub(crate) fn is_endless(&self) -> bool {
-        matches!(&self.source, Source::Queue { options, .. } if options.is_endless())
+        match &self.source {
+            Source::Queue { options, .. } => options.is_endless(),
+            Source::Changes { options, .. } => options.idle_time.is_none(),
+            _ => false,
+        }
     }
 
-    /// Every instance reads the same queue, and removes what it reads.
+    /// Every instance goes on from where the last one stopped, in the same queue or change log.
     pub(crate) fn has_one_feed(&self) -> bool {
-        matches!(&self.source, Source::Queue { queue, options, .. } if options.destructive_read && queue.literal().is_some())
+        match &self.source {
+            Source::Queue { queue, options, .. } => {
+                options.destructive_read && queue.literal().is_some()
+            }
+            source => matches!(source, Source::Changes { .. }),
+        }
     }
 
     /// The mapping that a part-done load began with, but for the keys that an operator may have
@@ -107,6 +126,23 @@ impl Mapping {
             // A message is in the target or not, so a feed can go on with any expressions.
             (*options, mapping.rules) = (now.clone(), self.rules.clone());
         }
+        if let model::Source::Changes {
+            tables, options, ..
+        } = &mut mapping.source
+            && let Source::Changes {
+                tables: listed,
+                options: now,
+                ..
+            } = &self.source
+        {
+            // Each table has its own place in the log, so tables can come and go.
+            (*tables, *options) = (listed.clone(), now.clone());
+        }
+        if let model::Target::Database(target) = &mut mapping.target
+            && let Target::Database { mode, .. } = self.target
+        {
+            target.mode = mode;
+        }
         if let model::Target::Table(table) = &mut mapping.target
             && let Target::Table { allow_empty, .. } = self.target
         {
@@ -120,6 +156,7 @@ impl Source {
     pub fn database(&self) -> Option<&Database> {
         match self {
             Self::Database { database, .. }
+            | Self::Changes { database, .. }
             | Self::Queue {
                 broker: database, ..
             } => Some(database),
@@ -129,6 +166,15 @@ impl Source {
 
     fn fill(&self, scope: &Scope) -> Result<model::Source<DatabaseName>, EvalError> {
         Ok(match self {
+            Self::Changes {
+                database,
+                tables,
+                options,
+            } => model::Source::Changes {
+                database: database.fill(scope)?,
+                tables: tables.clone(),
+                options: options.clone(),
+            },
             Self::Queue {
                 broker,
                 queue,
@@ -168,7 +214,7 @@ impl Source {
 impl Target {
     pub fn database(&self) -> Option<&Database> {
         match self {
-            Self::Table { database, .. } => Some(database),
+            Self::Table { database, .. } | Self::Database { database, .. } => Some(database),
             Self::File { .. } => None,
         }
     }
@@ -187,6 +233,18 @@ impl Target {
                 mode: *mode,
                 key: key.clone(),
                 allow_empty: *allow_empty,
+            }),
+            Self::Database {
+                database,
+                schema,
+                mode,
+            } => model::Target::Database(model::DatabaseTarget {
+                database: database.fill(scope)?,
+                schema: schema
+                    .as_ref()
+                    .map(|it| it.render_name(scope))
+                    .transpose()?,
+                mode: *mode,
             }),
             Self::File { path, format } => model::Target::File(FileTarget {
                 path: path.render_name(scope)?,

@@ -49,6 +49,17 @@ impl Workflow {
         names.collect()
     }
 
+    /// Those of [`connections`](Self::connections) that a mapping reads from.
+    pub fn source_connections(&self) -> impl Iterator<Item = &str> {
+        self.tasks.iter().filter_map(|task| match &task.action {
+            Action::Mapping(mapping) => match mapping.source.database()? {
+                Database::Connection(name) => name.literal(),
+                Database::Url { .. } => None,
+            },
+            _ => None,
+        })
+    }
+
     /// The secrets that its commands ask for.
     pub fn secrets(&self) -> BTreeSet<&str> {
         let env = self.tasks.iter().flat_map(|task| match &task.action {

@@ -173,6 +173,7 @@ impl Engine {
             versions.original.stored.number,
             versions.circumstances(),
             &settings.recovery,
+            &settings.overrides,
         );
         settings.secrets.hide_in_view(&mut view);
         Ok(view)

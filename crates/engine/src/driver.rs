@@ -15,6 +15,7 @@ use tokio::{
 };
 
 use self::lines::Lines;
+pub(crate) use self::saving::log_event;
 use crate::{Engine, Order, Slots, Version, task};
 
 pub(crate) type Reply = oneshot::Sender<Result<InstanceView>>;
@@ -217,6 +218,7 @@ impl Driver {
         let context = Context {
             workflow: &self.version.workflow,
             settings: &settings.recovery,
+            overrides: &settings.overrides,
             variables: &settings.variables,
             now: self.engine.clock.now(),
             node: &self.engine.node,

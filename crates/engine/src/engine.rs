@@ -67,6 +67,7 @@ pub struct Engine {
     pub(crate) mailer: Mailer,
     pub(crate) completions: crate::waits::Completions,
     pub(crate) file_watch: crate::waits::FileWatch,
+    pub(crate) capture_board: crate::captures::Board,
     /// The dead owners whose instances are being taken up.
     pub(crate) rescues: Mutex<HashSet<OwnerId>>,
     pub(crate) settings: watch::Sender<Arc<Settings>>,
@@ -129,6 +130,7 @@ impl Engine {
             mailer: Mailer::default(),
             completions: Default::default(),
             file_watch: Default::default(),
+            capture_board: Default::default(),
             rescues: Mutex::default(),
             settings: watch::Sender::new(Arc::new(settings)),
             reloading: tokio::sync::Mutex::default(),
@@ -152,6 +154,7 @@ impl Engine {
         tokio::spawn(admission::run(engine.clone()));
         tokio::spawn(rescuer::run(engine.clone()));
         tokio::spawn(mailer::run(engine.clone()));
+        tokio::spawn(crate::captures::held_log::run(engine.clone()));
         Ok(engine)
     }
 

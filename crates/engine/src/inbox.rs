@@ -174,6 +174,21 @@ impl Engine {
             let names = Vec::from_iter(trial.unknown).join(", ");
             format!("Only an instance has a value for {names}, so the preview took none.")
         });
+        let mapping = &trial.site.mapping;
+        if mapping.source.is_capture() {
+            let url = |database: Option<&connectors::Database>| {
+                let mut url = database.map(|it| it.url.clone()).unwrap_or_default();
+                self.hide_secrets(&mut url);
+                url
+            };
+            return Ok(Preview {
+                source: format!("the changes at {}", url(mapping.source.database())),
+                target: url(mapping.target.database()),
+                notes: Vec::from_iter(unknown),
+                lacks: Some(self.lacks_of(&trial.site).await?),
+                ..Preview::default()
+            });
+        }
         let mut preview = connectors::preview(&trial.site, rows)
             .await
             .map_err(|mut failure| {

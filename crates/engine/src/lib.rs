@@ -2,6 +2,7 @@
 
 mod admission;
 mod adoption;
+mod captures;
 mod catalog;
 mod clock;
 mod connections;

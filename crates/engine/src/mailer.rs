@@ -169,7 +169,7 @@ impl Engine {
         let is_suspect = mail.tries >= TRIES_BEFORE_SUSPICION;
         let letter = &mut mail.letter;
         if letter.kind == MailKind::Alert {
-            letter.to = self.recovery_settings().emails_to_alert;
+            letter.to = self.recovery_settings_of(&letter.governors).emails_to_alert;
         }
         let message = mail::Message {
             to: letter

@@ -1,25 +1,59 @@
-//! Discards what a workflow's queue mappings keep from one instance to the next.
+//! Discards what a workflow's queue mappings and captures keep from one instance to the next.
 
 use model::{Error, InstanceState, MAX_PAGE_SIZE, Reset, Result};
 
 use crate::Engine;
 
+pub(crate) fn still_live(id: model::InstanceId, workflow: &str) -> Error {
+    Error::refused(format!(
+        "Instance {id} of {workflow} is live. Cancel it first."
+    ))
+}
+
 impl Engine {
-    /// It goes by the queues and tables that the workflow's newest instances read and wrote.
-    pub async fn reset(&self, workflow: &str) -> Result<Reset> {
+    async fn live_instances(&self, workflow: &str, limit: u32) -> Result<Vec<store::Stored>> {
         let live = Vec::from_iter(InstanceState::ALL.iter().copied().filter(|it| it.is_live()));
-        if let Some(stored) = self
+        Ok(self
             .store
-            .instances(Some(workflow), &live, None, 1)
-            .await?
-            .pop()
-        {
-            let id = stored.instance.id;
-            return Err(Error::refused(format!(
-                "Instance {id} of {workflow} is live. Cancel it first."
-            )));
+            .instances(Some(workflow), &live, None, limit)
+            .await?)
+    }
+
+    /// Cancels what a killed `run` has left live, which nothing else can do without a server.
+    pub async fn cancel_abandoned(
+        self: &std::sync::Arc<Self>,
+        workflow: &str,
+        by: &str,
+    ) -> Result<()> {
+        for stored in self.live_instances(workflow, MAX_PAGE_SIZE).await? {
+            if !self.is_attended(&stored) {
+                let (id, by) = (stored.instance.id, by.to_owned());
+                // Taking it over may show that it has stopped already.
+                if self.order(id, crate::Order::Look).await?.state.is_live() {
+                    self.order(id, crate::Order::Cancel { by, task: None })
+                        .await?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// It goes by the registry of captures, and by the queues and tables that the workflow's newest
+    /// instances read and wrote.
+    pub async fn reset(&self, workflow: &str) -> Result<Reset> {
+        // Read first: an attempt that starts from here on keeps its entry, by its new stamp.
+        let mut captures = self.store.captures().await?;
+        captures.retain(|capture| capture.workflow == workflow);
+        if let Some(stored) = self.live_instances(workflow, 1).await?.pop() {
+            return Err(still_live(stored.instance.id, workflow));
         }
         let (mut seen, mut reset) = (Vec::new(), Reset::default());
+        // A source that is away must not keep the others holding their logs.
+        let removals = captures.iter().map(|it| self.remove_capture(it, false));
+        for removed in futures_util::future::join_all(removals).await {
+            removed?;
+            reset.captures += 1;
+        }
         for stored in self
             .store
             .instances(Some(workflow), &[], None, MAX_PAGE_SIZE)

@@ -33,6 +33,7 @@ pub(crate) struct Given {
 
 pub(crate) struct Settings {
     pub recovery: RecoverySettings,
+    pub overrides: model::ConnectionOverrides,
     queues: model::QueueSettings,
     smtp: SmtpSettings,
     pub secrets: Secrets,
@@ -60,6 +61,7 @@ impl Settings {
         let secrets = Secrets::new(secrets, &others);
         Ok(Self {
             recovery: store.setting(Setting::Recovery).await?.unwrap_or_default(),
+            overrides: store.setting(Setting::Overrides).await?.unwrap_or_default(),
             queues: store.setting(Setting::Queues).await?.unwrap_or_default(),
             smtp,
             secrets,
@@ -84,6 +86,33 @@ impl Engine {
 
     pub fn recovery_settings(&self) -> RecoverySettings {
         self.settings().recovery.clone()
+    }
+
+    /// Those of the first of these connections that has its own, or else the domain's.
+    pub(crate) fn recovery_settings_of(&self, governors: &[String]) -> RecoverySettings {
+        let all = self.settings();
+        all.overrides.settings(governors, &all.recovery)
+    }
+
+    pub fn recovery_overrides(&self, connection: &str) -> model::RecoveryOverrides {
+        self.settings()
+            .overrides
+            .get(connection)
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    /// The caller lets one edit through at a time, as all connections' are saved as one.
+    pub async fn set_recovery_overrides(
+        self: &Arc<Self>,
+        connection: &str,
+        own: model::RecoveryOverrides,
+    ) -> Result<()> {
+        let (store, mut all) = (self.store.clone(), self.settings().overrides.clone());
+        all.set(connection, own);
+        self.edit(async move { store.set_setting(Setting::Overrides, &all, &[]).await })
+            .await?;
+        self.retry_mails().await
     }
 
     pub fn mail_server(&self) -> MailServer {
@@ -169,7 +198,7 @@ impl Engine {
         let fresh = Arc::new(Settings::load(&self.store, &self.folder, &self.given).await?);
         let before = self.settings.send_replace(fresh.clone());
         self.connection_slots.set_limits(fresh.max_tasks());
-        if before.recovery != fresh.recovery {
+        if before.recovery != fresh.recovery || before.overrides != fresh.overrides {
             self.tick_all();
         }
         self.announce();

@@ -23,9 +23,7 @@ impl Step<'_> {
         self.set_state(self.present_state());
         let retries = self.attempts_that_are(Standing::Waiting).into_iter();
         let retries = retries
-            .filter_map(|position| {
-                retry_due(&self.instance.attempts[position], self.context.settings)
-            })
+            .filter_map(|position| retry_due(&self.instance.attempts[position], self.policy()))
             .filter(|_| may_go_on);
         let deadline = deadline.filter(|_| self.instance.state.is_live());
         let limits = deadline.into_iter().chain(end_of_wait);
@@ -64,7 +62,7 @@ impl Step<'_> {
     fn wait_is_over(&self, task: usize) -> bool {
         let latest = self.latest.attempt(self.instance, task);
         latest
-            .and_then(|attempt| retry_due(attempt, self.context.settings))
+            .and_then(|attempt| retry_due(attempt, self.policy()))
             .is_some_and(|due| due <= self.context.now)
     }
 

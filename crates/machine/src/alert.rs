@@ -30,6 +30,13 @@ impl Step<'_> {
         );
         let limit = model::counted(pass.mapping().rules.max_rejects, "open reject");
         let (subject, news) = match aside {
+            Aside::Rejected if pass.mapping().source.is_capture() => (
+                "rejected a row",
+                format!(
+                    "A row among {queue} went to the rejects inbox, so the target differs from the \
+                     source. The capture goes on, and fails once there are more than {limit} (max_rejects)."
+                ),
+            ),
             Aside::Rejected => (
                 "rejected a message",
                 format!(
@@ -45,20 +52,28 @@ impl Step<'_> {
                 ),
             ),
         };
-        if self.context.settings.send_email_alert {
-            let (workflow, id, url) = (
-                &self.instance.workflow,
-                self.instance.id,
-                self.instance_url(),
-            );
-            self.out.mails.push(Mail {
-                kind: MailKind::Alert,
-                to: Vec::new(),
-                subject: format!("[Reprise] {workflow}: {task} {subject}"),
-                body: format!("{news}\n\n{url}\n\nWorkflow: {workflow}\nInstance: {id}\n"),
-            });
-        }
+        self.alert_of_news(position, subject, &news);
         self.record(model::Severity::Warning, Some(&task), news);
+    }
+
+    /// Queues a mail about a task that goes on. `subject` follows the task's name.
+    pub(crate) fn alert_of_news(&mut self, position: usize, subject: &str, news: &str) {
+        if !self.settings_of(position).send_email_alert {
+            return;
+        }
+        let attempt = &self.instance.attempts[position];
+        let (workflow, id, url) = (
+            &self.instance.workflow,
+            self.instance.id,
+            self.instance_url(),
+        );
+        self.out.mails.push(Mail {
+            kind: MailKind::Alert,
+            to: Vec::new(),
+            governors: attempt.governors(attempt.class),
+            subject: format!("[Reprise] {workflow}: {} {subject}", attempt.task),
+            body: format!("{news}\n\n{url}\n\nWorkflow: {workflow}\nInstance: {id}\n"),
+        });
     }
 
     /// Queues a mail about the failure of the attempt at `position`. `news` says what follows it.
@@ -67,7 +82,7 @@ impl Step<'_> {
         if matches!(alert, Alert::Retrying | Alert::GaveUp) {
             self.instance.troubled.insert(attempt.task.clone());
         }
-        if !self.context.settings.send_email_alert {
+        if !self.settings_of(position).send_email_alert {
             return;
         }
         let (workflow, task) = (&self.instance.workflow, &attempt.task);
@@ -108,6 +123,7 @@ impl Step<'_> {
         self.out.mails.push(Mail {
             kind: MailKind::Alert,
             to: Vec::new(),
+            governors: attempt.governors(attempt.class),
             subject: format!("[Reprise] {workflow}: {subject}"),
             body,
         });

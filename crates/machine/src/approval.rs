@@ -57,6 +57,7 @@ impl Step<'_> {
             self.out.mails.push(Mail {
                 kind: MailKind::Notification,
                 to,
+                governors: Vec::new(),
                 subject: format!("[Reprise] {workflow}: {task} needs approval for {date}"),
                 body: format!(
                     "{}\n\nApprove or reject it at {}\n\nWorkflow: {workflow}\nInstance: {}\n\

@@ -10,9 +10,10 @@ use model::{
 
 use crate::{
     Attempt, Circumstances, Halt, Instance, Sequel,
-    failure_session::{budget, retry_due},
+    failure_session::{budget, retry_due, session_views},
     leftovers::rows_left_by_abort,
     plan::obstacle,
+    policy::Policy,
     receipt::receipts,
     skip,
     slots::reason_to_wait,
@@ -27,19 +28,24 @@ pub fn describe(
     version_number: u32,
     around: Circumstances,
     settings: &RecoverySettings,
+    overrides: &model::ConnectionOverrides,
 ) -> InstanceView {
+    let policy = Policy {
+        domain: settings,
+        overrides,
+    };
     let workflow = around.original;
     let latest = Latest::new(instance, workflow);
     let latest_attempts =
         || (0..workflow.tasks.len()).filter_map(|task| latest.attempt(instance, task));
     let next_retry = latest_attempts()
-        .filter_map(|attempt| Some((retry_due(attempt, settings)?, attempt)))
+        .filter_map(|attempt| Some((retry_due(attempt, policy)?, attempt)))
         .min_by_key(|(due, _)| *due);
     let cause = match next_retry {
         Some((due, attempt)) => Some(format!(
             "{} {}",
             mishap(attempt),
-            wait(instance, attempt, settings, utc(due))
+            wait(instance, attempt, policy, utc(due))
         )),
         None => cause(instance, workflow, &latest),
     };
@@ -99,6 +105,7 @@ pub fn describe(
             skip::skipped(instance, &latest).map(|it| it.task.clone()),
         ),
         receipts: receipts(instance),
+        failure_sessions: session_views(instance, policy),
     }
 }
 
@@ -152,6 +159,7 @@ fn attempt_view(attempt: &Attempt, read_before: u64) -> AttemptView {
             .map(|load| load.uncommitted)
             .filter(|rows| *rows > 0 && attempt.state == AttemptState::Running),
         queue: load.and_then(|load| load.queue.clone()),
+        capture: load.and_then(|load| load.capture.clone()),
         sql_rows: attempt.sql.as_ref().and_then(|sql| sql.rows),
         reason: reason_to_wait(attempt),
         waiting_until: attempt.wait.as_ref().and_then(|wait| wait.until),
@@ -200,14 +208,9 @@ fn abortion(instance: &Instance, by: &str) -> String {
     }
 }
 
-fn wait(
-    instance: &Instance,
-    attempt: &Attempt,
-    settings: &RecoverySettings,
-    due: String,
-) -> String {
+fn wait(instance: &Instance, attempt: &Attempt, policy: Policy, due: String) -> String {
     if attempt.sequel == Sequel::Recovery {
-        let (used, allowed) = budget(instance, attempt, settings);
+        let (used, allowed) = budget(instance, attempt, policy);
         format!(
             "Waiting until {due} for recovery attempt {} of {allowed}.",
             used + 1

@@ -96,6 +96,7 @@ pub struct Count {
     /// A queue has had a reject that is not merely in doubt.
     pub has_rejects: bool,
     pub queue: Option<model::QueueStatus>,
+    pub capture: Option<model::CaptureStatus>,
     pub is_done: bool,
 }
 
@@ -173,6 +174,8 @@ pub struct Mail {
     pub kind: MailKind,
     /// Empty for an alert, which goes to the addresses in the settings when it is sent.
     pub to: Vec<String>,
+    /// For an alert: the connections whose settings may give other addresses than the domain's.
+    pub governors: Vec<String>,
     pub subject: String,
     pub body: String,
 }

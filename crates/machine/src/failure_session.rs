@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use model::{
-    AttemptState, FailureClass, RecoveryMode, RecoverySettings, Severity, Timestamp, between,
-    elapsed,
+    AttemptState, FailureClass, FailureSessionView, RecoveryMode, RecoverySettings, Severity,
+    Timestamp, between, elapsed,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{Attempt, Instance, Sequel, alert::Alert, step::Step, tasks::Standing};
+use crate::{Attempt, Instance, Sequel, alert::Alert, policy::Policy, step::Step, tasks::Standing};
 
 /// How long a task must run without a failure for that failure's session to end.
 pub const FAILURE_SESSION: Duration = Duration::from_secs(30 * 60);
@@ -20,6 +20,42 @@ pub struct FailureSession {
     pub attempts_used: u32,
     /// How long ended attempts have run since the failure was last seen.
     pub ran_well: Duration,
+    /// When the failure was last seen, if the attempt ran on through it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen_while_running: Option<Timestamp>,
+}
+
+impl FailureSession {
+    /// When the attempt began to run without the failure.
+    fn well_since(&self, attempt: &Attempt) -> Timestamp {
+        let seen = self.seen_while_running;
+        seen.map_or(attempt.started_at, |at| at.max(attempt.started_at))
+    }
+}
+
+impl Instance {
+    pub fn session(&self, task: &str, class: FailureClass) -> Option<&FailureSession> {
+        let mut sessions = self.sessions.iter();
+        sessions.find(|session| session.task == task && session.class == class)
+    }
+}
+
+pub(crate) fn session_views(instance: &Instance, policy: Policy) -> Vec<FailureSessionView> {
+    let view = |session: &FailureSession| {
+        let latest = instance
+            .attempts
+            .iter()
+            .rfind(|it| it.task == session.task)?;
+        let is_awaited = latest.sequel == Sequel::Recovery && class_of(latest) == session.class;
+        Some(FailureSessionView {
+            task: session.task.clone(),
+            class: session.class,
+            attempt: session.attempts_used + u32::from(is_awaited),
+            allowed: policy.for_class(latest, Some(session.class)).attempts[session.class],
+            next_at: retry_due(latest, policy).filter(|_| is_awaited),
+        })
+    };
+    instance.sessions.iter().filter_map(view).collect()
 }
 
 enum Verdict {
@@ -39,10 +75,10 @@ fn verdict(class: FailureClass, attempts_used: u32, settings: &RecoverySettings)
 }
 
 /// When the task starts again, if `attempt` left it waiting.
-pub(crate) fn retry_due(attempt: &Attempt, settings: &RecoverySettings) -> Option<Timestamp> {
+pub(crate) fn retry_due(attempt: &Attempt, policy: Policy) -> Option<Timestamp> {
     match attempt.sequel {
         Sequel::Retry { at } => Some(at),
-        Sequel::Recovery => Some(attempt.ended_at? + settings.retry_interval()),
+        Sequel::Recovery => Some(attempt.ended_at? + policy.of(attempt).retry_interval()),
         _ => None,
     }
 }
@@ -51,20 +87,12 @@ fn class_of(attempt: &Attempt) -> FailureClass {
     attempt.class.unwrap_or(FailureClass::Other)
 }
 
-fn session_of(instance: &Instance, attempt: &Attempt) -> Option<usize> {
-    let mut sessions = instance.sessions.iter();
-    sessions.position(|session| session.task == attempt.task && session.class == class_of(attempt))
-}
-
 /// The attempts that the session of this attempt's failure has used, and those that it may use.
-pub(crate) fn budget(
-    instance: &Instance,
-    attempt: &Attempt,
-    settings: &RecoverySettings,
-) -> (u32, u32) {
-    let used =
-        session_of(instance, attempt).map_or(0, |index| instance.sessions[index].attempts_used);
-    (used, settings.attempts[class_of(attempt)])
+pub(crate) fn budget(instance: &Instance, attempt: &Attempt, policy: Policy) -> (u32, u32) {
+    let class = class_of(attempt);
+    let session = instance.session(&attempt.task, class);
+    let used = session.map_or(0, |session| session.attempts_used);
+    (used, policy.of(attempt).attempts[class])
 }
 
 impl Step<'_> {
@@ -83,7 +111,10 @@ impl Step<'_> {
         {
             return self.give_up(position);
         }
-        let is_new = session_of(self.instance, attempt).is_none();
+        let is_new = self
+            .instance
+            .session(&attempt.task, class_of(attempt))
+            .is_none();
         let verdict = self.verdict_on(position);
         if let Verdict::Stop = verdict {
             return self.give_up(position);
@@ -91,14 +122,14 @@ impl Step<'_> {
         self.charge_session(position, 0).ran_well = Duration::ZERO;
         self.edit(position).sequel = Sequel::Recovery;
         let attempt = &self.instance.attempts[position];
-        let (used, allowed) = budget(self.instance, attempt, self.context.settings);
+        let (used, allowed) = budget(self.instance, attempt, self.policy());
         let task = attempt.task.clone();
         let next = format!("Recovery attempt {} of {allowed}", used + 1);
         let next = match verdict {
             Verdict::AtOnce => format!("{next} starts at once."),
             _ => format!(
                 "{next} starts in {}.",
-                elapsed(self.context.settings.retry_interval())
+                elapsed(self.settings_of(position).retry_interval())
             ),
         };
         if is_new {
@@ -122,25 +153,40 @@ impl Step<'_> {
 
     fn verdict_on(&self, position: usize) -> Verdict {
         let attempt = &self.instance.attempts[position];
-        let (used, _) = budget(self.instance, attempt, self.context.settings);
-        verdict(class_of(attempt), used, self.context.settings)
+        let (used, _) = budget(self.instance, attempt, self.policy());
+        verdict(class_of(attempt), used, &self.settings_of(position))
     }
 
     /// Adds to the counter of the session of this attempt's failure, which it opens if need be.
     pub(crate) fn charge_session(&mut self, position: usize, attempts: u32) -> &mut FailureSession {
-        let attempt = &self.instance.attempts[position];
-        let index = session_of(self.instance, attempt).unwrap_or_else(|| {
-            self.instance.sessions.push(FailureSession {
-                task: attempt.task.clone(),
-                class: class_of(attempt),
-                attempts_used: 0,
-                ran_well: Duration::ZERO,
-            });
-            self.instance.sessions.len() - 1
-        });
-        let session = &mut self.instance.sessions[index];
+        let session = self.open_session(position, class_of(&self.instance.attempts[position]));
         session.attempts_used = session.attempts_used.saturating_add(attempts);
         session
+    }
+
+    pub(crate) fn open_session(
+        &mut self,
+        position: usize,
+        class: FailureClass,
+    ) -> &mut FailureSession {
+        let (task, sessions) = (
+            &self.instance.attempts[position].task,
+            &mut self.instance.sessions,
+        );
+        let open = sessions
+            .iter()
+            .position(|it| it.task == *task && it.class == class);
+        let index = open.unwrap_or_else(|| {
+            sessions.push(FailureSession {
+                task: task.clone(),
+                class,
+                attempts_used: 0,
+                ran_well: Duration::ZERO,
+                seen_while_running: None,
+            });
+            sessions.len() - 1
+        });
+        &mut sessions[index]
     }
 
     /// Ends the wait that follows an attempt, and counts the start that it leads to.
@@ -150,7 +196,7 @@ impl Step<'_> {
         let message = match attempt.sequel {
             Sequel::Retry { .. } => format!("Retry {} started.", attempt.retries_spent),
             Sequel::Recovery => {
-                let (used, allowed) = budget(self.instance, attempt, self.context.settings);
+                let (used, allowed) = budget(self.instance, attempt, self.policy());
                 let label = class_of(attempt).label();
                 self.charge_session(position, 1);
                 self.instance.recoveries = self.instance.recoveries.saturating_add(1);
@@ -182,7 +228,7 @@ impl Step<'_> {
         let label = class_of(attempt).label();
         let why = match (
             self.context.workflow.recovery,
-            budget(self.instance, attempt, self.context.settings),
+            budget(self.instance, attempt, self.policy()),
         ) {
             (RecoveryMode::Off, _) => {
                 "The workflow has \"recovery: off\", so the instance cannot be recovered.".into()
@@ -212,7 +258,7 @@ impl Step<'_> {
         let attempt = &self.instance.attempts[position];
         self.instance.sessions.retain_mut(|session| {
             if session.task == attempt.task && !attempt.kind.waits() {
-                session.ran_well += between(attempt.started_at, until);
+                session.ran_well += between(session.well_since(attempt), until);
             }
             session.ran_well < FAILURE_SESSION
         });
@@ -223,7 +269,8 @@ impl Step<'_> {
         let position = self.latest.0[self.context.workflow.position(&session.task)?]?;
         let attempt = &self.instance.attempts[position];
         let left = FAILURE_SESSION.saturating_sub(session.ran_well);
-        (attempt.state == AttemptState::Running).then(|| (position, attempt.started_at + left))
+        (attempt.state == AttemptState::Running)
+            .then(|| (position, session.well_since(attempt) + left))
     }
 
     pub(crate) fn next_session_end(&self) -> Option<Timestamp> {

@@ -141,7 +141,17 @@ pub struct SqlRecord {
 }
 
 impl Attempt {
-    /// The named connections that it uses.
+    /// Those that it needs a slot of. A capture with no end would never give one back.
+    pub fn limiting_connections(&self) -> Vec<String> {
+        match self.load.as_ref().map(|load| &load.mapping.source) {
+            Some(model::Source::Changes { options, .. }) if options.idle_time.is_none() => {
+                Vec::new()
+            }
+            _ => self.connections(),
+        }
+    }
+
+    /// The named connections that it uses, with the source's first.
     pub fn connections(&self) -> Vec<String> {
         let of_load = self.load.iter().flat_map(|load| {
             let mapping = &load.mapping;

@@ -81,7 +81,17 @@ pub(crate) fn rows_left_by_abort(instance: &Instance) -> String {
             )
         }
     };
-    let sentences = by_target.into_iter().map(sentence);
+    let has_capture = instance
+        .passes()
+        .iter()
+        .any(|it| it.mapping().source.is_capture());
+    let held_log = has_capture.then(|| {
+        format!(
+            "The capture keeps its place for a new instance, and the source its log, until `reprise reset {}`.",
+            instance.workflow
+        )
+    });
+    let sentences = by_target.into_iter().map(sentence).chain(held_log);
     sentences
         .reduce(|all, next| format!("{all} {next}"))
         .unwrap_or_else(|| "No rows were committed.".into())

@@ -42,6 +42,7 @@ impl Step<'_> {
             uncommitted: 0,
             has_rejects: false,
             queue: None,
+            capture: None,
             exact: true,
             is_done: false,
         }));
@@ -92,6 +93,11 @@ impl Step<'_> {
                 (load.rows, load.covered) = (found.rows, found.covered.clone());
             }
             load.exact |= count.exact.contains(&attempt.number);
+            if count.capture.is_some() {
+                load.capture = (position == count.attempt)
+                    .then(|| count.capture.clone())
+                    .flatten();
+            }
             if position == count.attempt {
                 load.progress = count.progress.or(load.progress);
                 load.uncommitted = count.uncommitted;

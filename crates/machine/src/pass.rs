@@ -25,6 +25,9 @@ pub struct LoadRecord {
     pub uncommitted: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub queue: Option<model::QueueStatus>,
+    /// Only the latest attempt that has reported keeps one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub capture: Option<model::CaptureStatus>,
     /// Its queue has had a reject that is not merely in doubt.
     #[serde(default, skip_serializing_if = "is_default")]
     pub has_rejects: bool,

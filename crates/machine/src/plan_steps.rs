@@ -178,6 +178,11 @@ fn new_pass(pass: &Pass<'_>) -> String {
 
 fn rest_of_pass(mapping: &Mapping, pass: &Pass<'_>) -> (PlannedAction, String) {
     let name = pass.mapping().target.name();
+    if pass.mapping().source.is_capture() && !pass.is_done() {
+        let detail = "It goes on from its place in the log, and repeats no change. Tables that are \
+                      copied stay, and the others are copied from their first row.";
+        return (Resume, detail.into());
+    }
     if pass.is_done() {
         let detail = format!("The whole load is in {name} already, so it writes nothing.");
         return (Resume, detail);

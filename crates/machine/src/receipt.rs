@@ -41,6 +41,7 @@ fn receipt(pass: &Pass<'_>) -> Receipt {
         adds_up: attempts.iter().all(|attempt| adds_up(attempt.rows)),
         is_final: pass.is_exact() && !pass.latest().0.state.is_live(),
         is_done: pass.is_done(),
+        is_capture: pass.mapping().source.is_capture(),
         staged_rows: if pass.is_staged() { rows.written } else { 0 },
         attempts,
         saved_rows,

@@ -313,6 +313,7 @@ fn notification_mail(notification: &Notification, scope: &Scope) -> Result<Mail,
     Ok(Mail {
         kind: MailKind::Notification,
         to,
+        governors: Vec::new(),
         subject: notification.subject.render(scope)?,
         body: notification.body.render(scope)?,
     })

@@ -12,7 +12,9 @@ use crate::{
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
     pub workflow: &'a Workflow,
+    /// The domain's. An attempt's own are these, with `overrides` laid over them.
     pub settings: &'a RecoverySettings,
+    pub overrides: &'a model::ConnectionOverrides,
     pub variables: &'a Variables,
     pub now: Timestamp,
     pub node: &'a str,

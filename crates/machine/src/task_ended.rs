@@ -1,6 +1,6 @@
 //! Records how an attempt ended, and decides what follows it.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use definition::Value;
 use model::{
@@ -139,27 +139,6 @@ impl Step<'_> {
         } else {
             self.follow_recovery_mode(position);
         }
-    }
-
-    pub(crate) fn store_returned(&mut self, position: usize, away: Duration, tries: u32) {
-        let class = FailureClass::TrackingDatabase;
-        let message = format!(
-            "The store was away for {}, and the task went on. It has used {tries} of {} attempts ({}).",
-            elapsed(away),
-            self.context.settings.attempts[class],
-            class.label()
-        );
-        let task = self.instance.attempts[position].task.clone();
-        self.record(Severity::Warning, Some(&task), message);
-    }
-
-    fn store_lost(&mut self, position: usize, tries: u32) {
-        let message =
-            "Reprise's store could not be reached for longer than the recovery settings allow";
-        let failure = Failure::new(FailureClass::TrackingDatabase, message);
-        self.close_with(position, AttemptState::Failed, self.context.now, failure);
-        self.charge_session(position, tries);
-        self.follow_recovery_mode(position);
     }
 
     /// The state that a person has ordered for this attempt, if any.

@@ -114,7 +114,7 @@ pub struct TableComparison {
     pub differing_rows: u64,
     /// The first [`MAX_LISTED_DIFFERENCES`] of them.
     pub differences: Vec<Difference>,
-    /// Why it could not be compared. The figures are then 0.
+    /// Why it could not be compared, or why its differences may only be changes not yet applied.
     pub problem: Option<String>,
 }
 

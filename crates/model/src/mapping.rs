@@ -124,6 +124,10 @@ impl<D> Source<D> {
         }
     }
 
+    pub fn is_capture(&self) -> bool {
+        matches!(self, Self::Changes { .. })
+    }
+
     /// Whether reading removes its rows, so that no instance can read them again.
     pub fn is_consumed(&self) -> bool {
         matches!(self, Self::Queue { options, .. } if options.destructive_read)

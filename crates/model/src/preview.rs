@@ -24,6 +24,8 @@ pub struct Preview {
     /// The statement that would run, if the table is missing.
     pub create_table: Option<String>,
     pub notes: Vec<String>,
+    /// Set for a capture, which has no rows to show: what its source lacks.
+    pub lacks: Option<Vec<crate::Lack>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -91,4 +91,5 @@ impl Default for QueueSettings {
 pub struct Reset {
     pub queues: u64,
     pub recovery_files: u64,
+    pub captures: u64,
 }

@@ -13,7 +13,7 @@ use crate::{
 ///
 /// A change is durable once its call returns `Ok`. Permissions are checked here and nowhere else.
 #[async_trait]
-pub trait Service: crate::Approvals + Send + Sync {
+pub trait Service: crate::Approvals + crate::Captures + Send + Sync {
     /// Returns a token for a cookie, good for [`SESSION_SECONDS`](crate::SESSION_SECONDS).
     async fn log_in(&self, user: &str, password: Secret) -> Result<Secret>;
     async fn log_out(&self, session: &Secret) -> Result<()>;
@@ -156,7 +156,7 @@ pub trait Service: crate::Approvals + Send + Sync {
         caller: &Caller,
         settings: QueueSettings,
     ) -> Result<QueueSettings>;
-    /// Discards the message keys and the recovery files of the workflow's queue mappings.
+    /// Discards what the workflow's queue mappings and captures keep from one instance to the next.
     async fn reset(&self, caller: &Caller, workflow: &str) -> Result<Reset>;
 
     async fn smtp_settings(&self, caller: &Caller) -> Result<SmtpSettings>;

@@ -55,6 +55,8 @@ pub struct InstanceView {
     pub skipped_failures: Vec<String>,
     /// One for each mapping that has started.
     pub receipts: Vec<Receipt>,
+    /// Those that are open.
+    pub failure_sessions: Vec<crate::FailureSessionView>,
 }
 
 /// A parent or a child.
@@ -96,6 +98,8 @@ pub struct AttemptView {
     pub sql_rows: Option<u64>,
     /// Set for a mapping that reads a queue.
     pub queue: Option<crate::QueueStatus>,
+    /// Set for the latest attempt of a capture that has reported.
+    pub capture: Option<crate::CaptureStatus>,
     /// Why it is `waiting`.
     pub reason: Option<String>,
     /// When a task that waits runs out of time.
@@ -122,6 +126,8 @@ pub struct Receipt {
     pub is_final: bool,
     /// The whole source is in the target.
     pub is_done: bool,
+    /// Its rows are those copied and those changed, and its source has no end.
+    pub is_capture: bool,
     /// The written rows that readers do not see, as only a whole load replaces a table or a file.
     pub staged_rows: u64,
     pub attempts: Vec<ReceiptAttempt>,

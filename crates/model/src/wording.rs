@@ -25,6 +25,20 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{plural}", grouped(number))
 }
 
+/// Each is 1,024 times the one before, as in PostgreSQL's and MySQL's own settings.
+pub const SIZE_UNITS: [&str; 5] = ["B", "KB", "MB", "GB", "TB"];
+
+/// `512 B`, `1.5 GB`.
+pub fn size(bytes: u64) -> String {
+    match (bytes.max(1).ilog(1024) as usize).min(SIZE_UNITS.len() - 1) {
+        0 => format!("{bytes} B"),
+        power => {
+            let unit = (1_u64 << (10 * power)) as f64;
+            format!("{:.1} {}", bytes as f64 / unit, SIZE_UNITS[power])
+        }
+    }
+}
+
 /// `2027-01-02 03:12:40 UTC`.
 pub fn utc(time: Timestamp) -> String {
     time.strftime("%Y-%m-%d %H:%M:%S UTC").to_string()

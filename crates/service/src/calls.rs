@@ -1,6 +1,7 @@
 //! Each call of the service, with the role that it needs. Every role may read.
 
 mod approvals;
+mod hosts;
 
 use async_trait::async_trait;
 use engine::Order;
@@ -367,7 +368,8 @@ impl Service for Reprise {
         require(caller, Administrator)?;
         // A workflow that only `run` has run is not deployed, and has instances all the same.
         let reset = self.engine.reset(workflow).await?;
-        if reset.queues == 0 {
+        let latest = self.engine.store.instances(Some(workflow), &[], None, 1);
+        if reset == Reset::default() && latest.await?.is_empty() {
             self.deployed(workflow).await?;
         }
         Ok(reset)

@@ -5,8 +5,19 @@ use model::{AlertStatus, InstanceId, MailView, Result};
 use crate::Reprise;
 
 impl Reprise {
+    fn sends_any_alert(&self) -> bool {
+        let sends =
+            |name: &str| self.engine.recovery_overrides(name).send_email_alert == Some(true);
+        self.engine.recovery_settings().send_email_alert
+            || self
+                .engine
+                .connections()
+                .keys()
+                .any(|key| sends(key.as_str()))
+    }
+
     pub(crate) async fn status_of_alerts(&self) -> Result<AlertStatus> {
-        let problem = if self.engine.recovery_settings().send_email_alert {
+        let problem = if self.sends_any_alert() {
             self.engine.mail_trouble()
         } else {
             Some("Send Email Alert is set to No.".into())

@@ -61,37 +61,44 @@ fn overlay(stored: MailServer, edit: SmtpEdit) -> (MailServer, bool) {
     (MailServer { settings, password }, left_behind)
 }
 
+pub(crate) fn checked_recovery_settings(
+    mut settings: RecoverySettings,
+) -> Result<RecoverySettings> {
+    let mut problems = Vec::new();
+    for &class in FailureClass::ALL {
+        if settings.attempts[class] > MAX_RECOVERY_ATTEMPTS {
+            let message = format!(
+                "Give a whole number from 0 to {}.",
+                grouped(MAX_RECOVERY_ATTEMPTS.into())
+            );
+            problems.push(Problem::in_field(format!("attempts.{class}"), message));
+        }
+    }
+    if !RETRY_INTERVAL_SECONDS.contains(&settings.retry_interval_seconds) {
+        let (least, most) = RETRY_INTERVAL_SECONDS.into_inner();
+        problems.push(Problem::in_field(
+            "retry_interval_seconds",
+            format!("Give from {least} to {most} seconds."),
+        ));
+    }
+    settings.emails_to_alert =
+        tidy_addresses(settings.emails_to_alert, "emails_to_alert", &mut problems);
+    if settings.send_email_alert && settings.emails_to_alert.is_empty() {
+        problems.push(Problem::in_field(
+            "emails_to_alert",
+            "Give at least one address, or turn alerts off.",
+        ));
+    }
+    Error::if_any(problems)?;
+    Ok(settings)
+}
+
 impl Reprise {
     pub(crate) async fn save_recovery_settings(
         &self,
-        mut settings: RecoverySettings,
+        settings: RecoverySettings,
     ) -> Result<RecoverySettings> {
-        let mut problems = Vec::new();
-        for &class in FailureClass::ALL {
-            if settings.attempts[class] > MAX_RECOVERY_ATTEMPTS {
-                let message = format!(
-                    "Give a whole number from 0 to {}.",
-                    grouped(MAX_RECOVERY_ATTEMPTS.into())
-                );
-                problems.push(Problem::in_field(format!("attempts.{class}"), message));
-            }
-        }
-        if !RETRY_INTERVAL_SECONDS.contains(&settings.retry_interval_seconds) {
-            let (least, most) = RETRY_INTERVAL_SECONDS.into_inner();
-            problems.push(Problem::in_field(
-                "retry_interval_seconds",
-                format!("Give from {least} to {most} seconds."),
-            ));
-        }
-        settings.emails_to_alert =
-            tidy_addresses(settings.emails_to_alert, "emails_to_alert", &mut problems);
-        if settings.send_email_alert && settings.emails_to_alert.is_empty() {
-            problems.push(Problem::in_field(
-                "emails_to_alert",
-                "Give at least one address, or turn alerts off.",
-            ));
-        }
-        Error::if_any(problems)?;
+        let settings = checked_recovery_settings(settings)?;
         self.engine.set_recovery_settings(settings.clone()).await?;
         Ok(settings)
     }

@@ -184,6 +184,7 @@ impl Dialect {
                 include_str!("../../../migrations/sqlite/0003_inboxes.sql"),
                 include_str!("../../../migrations/sqlite/0004_schedules.sql"),
                 include_str!("../../../migrations/sqlite/0005_waits.sql"),
+                include_str!("../../../migrations/sqlite/0006_captures.sql"),
             ],
             Self::Postgres => &[
                 include_str!("../../../migrations/postgres/0001_start.sql"),
@@ -191,6 +192,7 @@ impl Dialect {
                 include_str!("../../../migrations/postgres/0003_inboxes.sql"),
                 include_str!("../../../migrations/postgres/0004_schedules.sql"),
                 include_str!("../../../migrations/postgres/0005_waits.sql"),
+                include_str!("../../../migrations/postgres/0006_captures.sql"),
             ],
         }
     }

@@ -1,6 +1,7 @@
 //! All SQL on Reprise's own store, written once for SQLite and PostgreSQL.
 
 mod access;
+mod captures;
 mod dialect;
 mod error;
 mod inboxes;
@@ -24,6 +25,7 @@ use model::Timestamp;
 use sqlx::AnyPool;
 use tokio::sync::{mpsc, watch};
 
+pub use captures::{KnownDatabase, RegisteredCapture};
 pub use dialect::Location;
 pub use error::{Result, StoreError};
 pub use instances::{Lease, OwnerId, Stored};

@@ -13,6 +13,8 @@ pub struct Letter {
     pub kind: MailKind,
     /// Who is to get it. Empty for an alert that has not been sent.
     pub to: Vec<String>,
+    /// For an alert: the connections whose settings may give other addresses than the domain's.
+    pub governors: Vec<String>,
     /// Who has it already, so that a retry for the others does not mail them twice.
     pub delivered: Vec<String>,
     pub subject: String,

@@ -10,6 +10,8 @@ use crate::{Key, Result, Store};
 #[derive(Debug, Clone, Copy)]
 pub enum Setting {
     Recovery,
+    /// What connections have in place of `Recovery`.
+    Overrides,
     Smtp,
     Queues,
     /// The last server's address, for the links in mail that `run` sends.
@@ -20,6 +22,7 @@ impl Setting {
     fn name(self) -> &'static str {
         match self {
             Self::Recovery => "recovery",
+            Self::Overrides => "overrides",
             Self::Smtp => "smtp",
             Self::Queues => "queues",
             Self::PublicUrl => "public_url",

@@ -65,6 +65,8 @@ fn details(connection: &ConnectionView) -> AnyView {
             .log_in_facts()
             .map(|(label, text)| fact(label, text)),
     );
+    let settings = Link::host_settings(&connection.name).href();
+    facts.push(fact("Settings", view! { <a href=settings>"Recovery"</a> }));
     facts.push(fact("Used by", used_by(&connection.used_by)));
     view! { <Panel id="details" title="Details"><Facts facts /></Panel> }.into_any()
 }

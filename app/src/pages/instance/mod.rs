@@ -138,6 +138,8 @@ async fn page(id: InstanceId, selection: &Selection, draft: Draft) -> Result<Res
     let tail = log::tail_in_summary(&instance).await?;
     let open_log = log::selected(&instance, selection).await?;
 
+    let captures = super::capture::of_instance(&instance).await?;
+
     let address = selection.without_dialog(id);
     let dialog = match selection.dialog {
         None => None,
@@ -162,6 +164,7 @@ async fn page(id: InstanceId, selection: &Selection, draft: Draft) -> Result<Res
         {summary::verdict(&instance, plan.as_ref(), tail.as_ref())}
         {waits::approvals(&instance, &address)}
         {attempts::tasks(&instance, &address)}
+        {Vec::from_iter(captures.iter().map(super::capture::card::within_instance))}
         {queue::panel(&instance, selection)}
         {receipt::panel(&instance, selection)}
         {attempts::table(&instance, selection, open_log.as_ref())}

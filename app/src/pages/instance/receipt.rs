@@ -45,7 +45,7 @@ fn entry(id: InstanceId, receipt: &Receipt, selection: &Selection) -> AnyView {
         let rows = counted(receipt.staged_rows, "row");
         format!("{rows} staged, which readers do not see until the load completes.")
     });
-    let unfinished = (receipt.is_final && !receipt.is_done)
+    let unfinished = (receipt.is_final && !receipt.is_done && !receipt.is_capture)
         .then(|| "The load has not reached the end of its source.".to_owned());
     let remarks = saving(receipt).into_iter().chain(staged).chain(unfinished);
     let remarks = remarks.map(|text| view! { <p class="muted">{text}</p> });

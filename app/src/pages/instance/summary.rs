@@ -97,12 +97,21 @@ pub fn verdict(instance: &InstanceView, plan: Option<&RecoveryPlan>, log: Option
             {progress.into_any()}
             {log.map(|log| log.view("tail"))}
             {outlook.into_any()}
+            {failure_sessions(instance)}
             {skipped.into_any()}
             {super::waits::relatives(instance)}
             {receipt::inbox_links(instance)}
         </section>
     }
     .into_any()
+}
+
+fn failure_sessions(instance: &InstanceView) -> Option<AnyView> {
+    let entry = |it: &model::FailureSessionView| view! { <li><b>{it.task.clone()}</b> " " {it.to_string()}</li> };
+    let entries: Vec<_> = instance.failure_sessions.iter().map(entry).collect();
+    (instance.state.is_live() && !entries.is_empty()).then(|| {
+        view! { <ul id="failure-sessions" class="muted" aria-label="Failure sessions">{entries}</ul> }.into_any()
+    })
 }
 
 /// What there is to say of an instance that nothing has gone wrong with.

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use model::{FailureClass, RETRY_INTERVAL_SECONDS, RecoverySettings, Result, SmtpSettings};
 
-use super::edit_link;
+use super::host::Owner;
 use crate::{
     components::{dialog::Dialog, field::Field},
     web::{
@@ -70,48 +70,84 @@ fn parse(draft: &Draft) -> RecoverySettings {
     settings
 }
 
-pub async fn save(draft: &Draft) -> Result<()> {
-    let settings = parse(draft);
-    service()
-        .set_recovery_settings(&caller(), settings)
-        .await
-        .map(drop)
+pub async fn save(draft: &Draft, owner: &Owner) -> Result<()> {
+    let (service, caller, settings) = (service(), caller(), parse(draft));
+    match owner {
+        Owner::Domain => service
+            .set_recovery_settings(&caller, settings)
+            .await
+            .map(drop),
+        Owner::Host(host) => {
+            let own = host.own_among(settings, draft);
+            service
+                .set_connection_recovery(&caller, host.name(), own)
+                .await
+                .map(drop)
+        }
+    }
 }
 
 /// The two alert fields stay as they are typed.
-pub async fn reset(mut draft: Draft) -> Draft {
-    match service().reset_recovery_settings(&caller()).await {
+pub async fn reset(mut draft: Draft, owner: &Owner) -> Draft {
+    let (service, caller) = (service(), caller());
+    let (restored, done) = match owner {
+        Owner::Domain => (
+            service.reset_recovery_settings(&caller).await,
+            "The default counts and interval are restored and saved.",
+        ),
+        Owner::Host(host) => (
+            service
+                .reset_connection_recovery(&caller, host.name())
+                .await
+                .map(|it| it.settings),
+            "The counts and the interval follow the domain again.",
+        ),
+    };
+    match restored {
         Ok(settings) => {
             set_numbers(&mut draft, &settings);
-            draft.done = Some("The default counts and interval are restored and saved.".to_owned());
+            draft.done = Some(done.to_owned());
             draft
         }
         Err(error) => draft.refused(error),
     }
 }
 
-pub fn view(draft: &Draft, server: &SmtpSettings) -> AnyView {
-    let count = |class| Field::new(draft, count_field(class), FailureClass::label(*class)).number();
-    let (shortest, longest) = RETRY_INTERVAL_SECONDS.into_inner();
-    let interval = Field::new(
-        draft,
-        INTERVAL,
-        format!("Retry Interval ({shortest}–{longest}s)"),
+pub fn view(draft: &Draft, server: &SmtpSettings, owner: &Owner) -> AnyView {
+    let field = |name: &str, label: &str| match owner.origin_of(name) {
+        Some(origin) => Field::new(draft, name, label).hint(origin),
+        None => Field::new(draft, name, label),
+    };
+    let count = |class| field(&count_field(class), FailureClass::label(*class)).number();
+    let emails = Vec::from_iter(
+        owner
+            .origin_of(EMAILS)
+            .into_iter()
+            .chain(["Separated by commas.".into()]),
     );
+    let (lead, to) = (
+        owner
+            .lead()
+            .map(|text| view! { <p class="muted">{text}</p> }),
+        owner.edit_link(),
+    );
+    let (shortest, longest) = RETRY_INTERVAL_SECONDS.into_inner();
+    let interval = field(INTERVAL, &format!("Retry Interval ({shortest}–{longest}s)"));
     let server = match server.host.as_str() {
         "" => "No mail server is set up yet.".to_owned(),
         host => format!("Mail goes through {host}:{}.", server.port),
     };
     let fields = view! {
+        {lead}
         <fieldset class="rows">
             <legend>"Recovery attempts"</legend>
             {FailureClass::ALL.iter().map(count).collect_view()}
         </fieldset>
         <div class="rows">
             {interval.number()}
-            {Field::new(draft, SEND_ALERT, "Send Email Alert").choice(&[("yes", "Yes"), ("no", "No")])}
+            {field(SEND_ALERT, "Send Email Alert").choice(&[("yes", "Yes"), ("no", "No")])}
         </div>
-        {Field::new(draft, EMAILS, "Emails to Alert").hint("Separated by commas.").text()}
+        {Field::new(draft, EMAILS, "Emails to Alert").hint(emails.join(" ")).text()}
         <div id="smtp-opener">
             <span class="muted">{server}</span>
             <button class="button" name="button" value="smtp">"Edit SMTP Server"</button>
@@ -124,7 +160,7 @@ pub fn view(draft: &Draft, server: &SmtpSettings) -> AnyView {
         <Dialog
             id="edit-recovery"
             title="Edit Recovery Settings"
-            to=edit_link()
+            to
             draft
             submit="Save"
             other_buttons=reset.into_any()

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use model::{Error, Result, SmtpEdit, SmtpSettings};
 
-use super::{edit_link, recovery_dialog::alert_addresses};
+use super::recovery_dialog::alert_addresses;
 use crate::{
     components::{
         dialog::Dialog,
@@ -82,7 +82,12 @@ async fn send_test(draft: &Draft, to: Vec<String>) -> Result<Vec<String>> {
     service().test_smtp(&caller(), edit, to).await
 }
 
-pub fn view(draft: &Draft, recovery: &Draft, stored: &SmtpSettings) -> AnyView {
+pub fn view(
+    draft: &Draft,
+    recovery: &Draft,
+    stored: &SmtpSettings,
+    to: crate::web::link::Link,
+) -> AnyView {
     let carried = recovery.values().map(|(name, value)| hidden(name, value));
     let port = Field::new(draft, "port", "SMTP Port");
     let security = draft.get("security").parse().unwrap_or_default();
@@ -111,7 +116,7 @@ pub fn view(draft: &Draft, recovery: &Draft, stored: &SmtpSettings) -> AnyView {
         <Dialog
             id="edit-smtp"
             title="Edit SMTP Server Settings"
-            to=edit_link()
+            to
             draft
             submit="Save"
             other_buttons=test.into_any()

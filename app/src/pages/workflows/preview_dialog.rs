@@ -52,6 +52,9 @@ pub fn view(
 }
 
 fn result(preview: &Preview) -> AnyView {
+    if let Some(lacks) = &preview.lacks {
+        return crate::components::lacks::lacks(lacks);
+    }
     let counts = format!(
         "{} → {}: {} read, {} filtered.",
         preview.source,

@@ -56,7 +56,9 @@ pub(super) fn read(
     let mut binder = Binder::default();
     binder.read_with(reader, &fields);
     let source = reader.required(&fields, "source");
+    let asks_for_changes = source.is_some_and(|node| super::capture::is_meant(node));
     let source = source.and_then(|node| source::read(reader, node, &mut binder));
+    let is_capture = asks_for_changes || matches!(source, Some(Source::Changes { .. }));
     let filter = fields.get("filter");
     let filter = filter.and_then(|node| binder.expression(reader, node));
     let columns = fields.get("columns");
@@ -68,7 +70,7 @@ pub(super) fn read(
     };
     let names: Vec<_> = rules.columns.iter().map(|it| it.0.as_str()).collect();
     let target = reader.required(&fields, "target");
-    let target = target.and_then(|node| target::read(reader, node, &fields, &names));
+    let target = target.and_then(|node| target::read(reader, node, &fields, &names, is_capture));
 
     let references = reader.mentions[first_mention..]
         .iter()
@@ -87,6 +89,7 @@ pub(super) fn read(
     };
     check_pairing(reader, &fields, &mapping);
     super::queue::settle(reader, &fields, &mut mapping);
+    super::capture::settle(reader, &fields, &mapping);
     mapping.endpoints = Fingerprint::of_endpoints(&mapping);
     Some(mapping)
 }

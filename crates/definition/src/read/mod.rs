@@ -3,6 +3,7 @@
 //! A reader returns `None` only after it has reported a problem, and its caller goes on to the
 //! other keys, so that one run finds as many problems as it can.
 
+mod capture;
 mod command;
 mod database;
 mod fields;

@@ -49,15 +49,19 @@ const KEYS: Keys = Keys {
         "idle_time",
         "message_count",
         "time_limit",
-    ],
-    unsupported: &[(
         "changes",
-        "A source is a `file`, a `table`, a `query` or a `queue`.",
-    )],
+        "max_held_log",
+    ],
+    unsupported: &[],
 };
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, binder: &mut Binder) -> Option<Source> {
     let fields = reader.fields(node, &KEYS)?;
+    if let Some(changes) = fields.get("changes") {
+        return super::capture::read_source(reader, &fields, KEYS.known, changes);
+    }
+    let why = "is for a source with `changes`. Remove it.";
+    reader.forbid(&fields, &["max_held_log"], why);
     if fields.get("query").is_some() {
         binder.read_with(reader, &fields);
     } else {

@@ -23,8 +23,9 @@ const KEYS: Keys = Keys {
         "mode",
         "key",
         "allow_empty",
+        "schema",
     ],
-    unsupported: &[("schema", "Write `table: schema.name`.")],
+    unsupported: &[],
 };
 
 const FORMATS: &[FileFormat] = &[
@@ -40,9 +41,15 @@ pub(super) fn read(
     node: &Node,
     mapping: &Fields<'_>,
     columns: &[&str],
+    is_of_capture: bool,
 ) -> Option<Target> {
     let fields = reader.fields(node, &KEYS)?;
     let (key, place) = reader.one_of(&fields, &["file", "connection", "url"])?;
+    if is_of_capture {
+        return super::capture::read_target(reader, &fields, key, place);
+    }
+    let why = "is for the target of `changes`. Write `table: schema.name`.";
+    reader.forbid(&fields, &["schema"], why);
     if key == "file" {
         let why = "is for a table. A file is always written whole, in place of the one before.";
         reader.forbid(&fields, &["table", "mode", "key", "allow_empty"], why);

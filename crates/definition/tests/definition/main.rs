@@ -1,3 +1,4 @@
+mod captures;
 mod evaluation;
 mod fingerprints;
 mod limits;

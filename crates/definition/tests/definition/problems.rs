@@ -46,8 +46,6 @@ fn what_this_release_lacks_is_refused_and_never_ignored() {
     let cases = [
         ("max_running: 1", "schedule: { cron: '* * * * *' }"),
         ("max_running: 1", "files: [fetch.sh]"),
-        ("header_row: 2", "changes: [orders]"),
-        ("table: orders", "table: orders\n        schema: sales"),
         ("drop/", "sftp://host/"),
         ("}}.csv", "}}.xls"),
     ];

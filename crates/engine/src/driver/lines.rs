@@ -36,7 +36,7 @@ impl Driver {
         let mut newcomers = self.lines.wanted.clone();
         newcomers.retain(|attempt| !self.lines.waiting.contains_key(attempt));
         for attempt in newcomers {
-            let connections = self.instance.attempts[attempt].connections();
+            let connections = self.instance.attempts[attempt].limiting_connections();
             let connection = match self.engine.connection_slots.try_take(&connections) {
                 Ok(slots) => {
                     self.leave_line(attempt, slots);

@@ -30,6 +30,7 @@ impl Driver {
             let machine::Mail {
                 kind,
                 to,
+                governors,
                 subject,
                 body,
             } = mail;
@@ -38,6 +39,7 @@ impl Driver {
                 Letter {
                     kind,
                     to,
+                    governors,
                     delivered: Vec::new(),
                     subject,
                     body,
@@ -78,23 +80,25 @@ impl Driver {
         if has_mail {
             engine.mailer.wake();
         }
-        events.iter().for_each(|event| self.log(event));
+        for event in &events {
+            log_event(&self.instance.workflow, self.instance.id, event);
+        }
         effects.into_iter().for_each(|effect| self.perform(effect));
         self.tell_others();
         Ok(())
     }
+}
 
-    fn log(&self, event: &EventView) {
-        let (workflow, id, message) = (&self.instance.workflow, self.instance.id, &event.message);
-        let task = event
-            .task
-            .as_ref()
-            .map(|task| format!(" {task}"))
-            .unwrap_or_default();
-        match event.severity {
-            Severity::Info => tracing::info!("{workflow} {id}{task}: {message}"),
-            Severity::Warning => tracing::warn!("{workflow} {id}{task}: {message}"),
-            Severity::Error => tracing::error!("{workflow} {id}{task}: {message}"),
-        }
+pub(crate) fn log_event(workflow: &str, id: model::InstanceId, event: &EventView) {
+    let message = &event.message;
+    let task = event
+        .task
+        .as_ref()
+        .map(|task| format!(" {task}"))
+        .unwrap_or_default();
+    match event.severity {
+        Severity::Info => tracing::info!("{workflow} {id}{task}: {message}"),
+        Severity::Warning => tracing::warn!("{workflow} {id}{task}: {message}"),
+        Severity::Error => tracing::error!("{workflow} {id}{task}: {message}"),
     }
 }

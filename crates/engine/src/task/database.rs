@@ -51,26 +51,29 @@ impl Engine {
         }
     }
 
-    /// Where a connection leads. Its log-in and its TLS options play no part.
     pub(crate) fn address_of(&self, connection: &str) -> Option<String> {
-        let text = self.connection(connection).ok()?.url;
-        let default_port = ConnectionKind::of_url(&text).and_then(ConnectionKind::default_port);
-        let Some((url, default_port)) = Url::parse(&text).ok().zip(default_port) else {
-            return text.split('?').next().map(str::to_owned);
-        };
-        let host = url.host_str().unwrap_or_default().to_ascii_lowercase();
-        let mut address = format!(
-            "{host}:{}{}",
-            url.port().unwrap_or(default_port),
-            url.path()
-        );
-        for (name, value) in url.query_pairs() {
-            if PLACE_OPTIONS.contains(&&*name) {
-                address += &format!(" {name}={value}");
-            }
-        }
-        Some(address)
+        Some(address(&self.connection(connection).ok()?.url))
     }
+}
+
+/// Where a url leads. Its log-in and its TLS options play no part.
+pub(crate) fn address(text: &str) -> String {
+    let default_port = ConnectionKind::of_url(text).and_then(ConnectionKind::default_port);
+    let Some((url, default_port)) = Url::parse(text).ok().zip(default_port) else {
+        return text.split('?').next().unwrap_or_default().to_owned();
+    };
+    let host = url.host_str().unwrap_or_default().to_ascii_lowercase();
+    let mut address = format!(
+        "{host}:{}{}",
+        url.port().unwrap_or(default_port),
+        url.path()
+    );
+    for (name, value) in url.query_pairs() {
+        if PLACE_OPTIONS.contains(&&*name) {
+            address += &format!(" {name}={value}");
+        }
+    }
+    address
 }
 
 /// For a log: a connection with the url that it has now, or a url alone.

@@ -19,10 +19,16 @@ const LOG_INTERVAL: Duration = Duration::from_secs(2);
 /// A queue may be read for months.
 const QUEUE_LOG_INTERVAL: Duration = Duration::from_secs(60);
 
+/// A capture runs for months, and has news all the time.
+const CAPTURE_COUNT_INTERVAL: Duration = Duration::from_secs(1);
+const CAPTURE_LOG_INTERVAL: Duration = Duration::from_secs(15 * 60);
+
 pub(super) struct Journal {
     pub running: RunningAttempt,
     pub log: Log,
     attempt: u32,
+    /// Set for a capture.
+    capture_id: Option<String>,
     started: Instant,
     tally: Mutex<Tally>,
 }
@@ -33,6 +39,7 @@ struct Tally {
     uncommitted: u64,
     has_rejects: bool,
     queue: Option<model::QueueStatus>,
+    capture: Option<model::CaptureStatus>,
     /// `None` until the checkpoint is claimed.
     progress: Option<Progress>,
     is_sent: bool,
@@ -40,7 +47,7 @@ struct Tally {
 }
 
 impl Journal {
-    pub fn new(running: RunningAttempt, attempt: u32) -> Self {
+    pub fn new(running: RunningAttempt, attempt: u32, capture_id: Option<String>) -> Self {
         let started = Instant::now();
         Self {
             log: Log::open(&running.engine, &running.log),
@@ -50,12 +57,14 @@ impl Journal {
                 uncommitted: 0,
                 has_rejects: false,
                 queue: None,
+                capture: None,
                 progress: None,
                 is_sent: true,
                 logged_at: started,
             }),
             running,
             attempt,
+            capture_id,
             started,
         }
     }
@@ -95,7 +104,13 @@ impl Journal {
                 let mut tally = self.tally();
                 (tally.has_rejects, tally.is_sent) = (true, false);
             }
-            Report::Capture(_) => {}
+            Report::Capture(status) => {
+                if let Some(id) = &self.capture_id {
+                    self.running.engine.capture_board.count(id, status.changes);
+                }
+                let mut tally = self.tally();
+                (tally.capture, tally.is_sent) = (Some(status), false);
+            }
             Report::Filed => crash_point("queue_filed"),
             Report::Acknowledged => crash_point("queue_acknowledged"),
             Report::Queue(status) => {
@@ -133,7 +148,9 @@ impl Journal {
 
     fn advance(&self, tally: &mut Tally, progress: Progress) {
         (tally.progress, tally.is_sent) = (Some(progress), false);
-        let interval = if tally.queue.is_some() {
+        let interval = if self.capture_id.is_some() {
+            CAPTURE_LOG_INTERVAL
+        } else if tally.queue.is_some() {
             QUEUE_LOG_INTERVAL
         } else {
             LOG_INTERVAL
@@ -171,8 +188,12 @@ impl Journal {
     }
 
     pub async fn keep_sending(&self) -> std::convert::Infallible {
+        let interval = match self.capture_id {
+            Some(_) => CAPTURE_COUNT_INTERVAL,
+            None => COUNT_INTERVAL,
+        };
         loop {
-            tokio::time::sleep(COUNT_INTERVAL).await;
+            tokio::time::sleep(interval).await;
             self.send_tally();
         }
     }
@@ -186,6 +207,7 @@ impl Journal {
                 uncommitted: tally.uncommitted,
                 has_rejects: tally.has_rejects,
                 queue: tally.queue.clone(),
+                capture: tally.capture.clone(),
                 ..Count::default()
             });
         }

@@ -15,12 +15,14 @@ use super::{
     log::Log,
     supervise::{Orders, supervise},
 };
-use crate::driver::Driver;
+use crate::{captures::Registration, driver::Driver};
 
 pub(super) struct Prepared {
     attempt: u32,
     /// With the log's first lines.
     checkpoint: Result<(Checkpoint, Vec<String>), Failure>,
+    /// Set for a capture.
+    registration: Option<Registration>,
 }
 
 pub(super) fn prepare(driver: &Driver, position: usize) -> Prepared {
@@ -34,9 +36,20 @@ pub(super) fn prepare(driver: &Driver, position: usize) -> Prepared {
         let heading = heading(named, &checkpoint.load.site);
         Ok((checkpoint, heading))
     };
+    let checkpoint: Result<(Checkpoint, _), _> = find();
+    let registration = checkpoint.as_ref().ok().and_then(|(checkpoint, _)| {
+        let named = driver.instance.pass_at(position).mapping();
+        Registration::of(
+            &driver.engine,
+            &driver.instance,
+            named,
+            &checkpoint.load.site,
+        )
+    });
     Prepared {
         attempt: attempt.number,
-        checkpoint: find(),
+        checkpoint,
+        registration,
     }
 }
 
@@ -73,7 +86,9 @@ fn heading(named: &Mapping<DatabaseName>, site: &Site) -> Vec<String> {
 }
 
 pub(super) async fn run(running: RunningAttempt, prepared: Prepared, orders: Orders) -> Outcome {
-    let journal = Arc::new(Journal::new(running, prepared.attempt));
+    let registration = prepared.registration;
+    let capture_id = registration.as_ref().map(|it| it.id().to_owned());
+    let journal = Arc::new(Journal::new(running, prepared.attempt, capture_id));
     let log = &journal.log;
     let (checkpoint, heading) = match prepared.checkpoint {
         Ok(found) => found,
@@ -90,9 +105,16 @@ pub(super) async fn run(running: RunningAttempt, prepared: Prepared, orders: Ord
             Urgency::Now => Stop::Now,
         });
     };
+    let get_ready = async {
+        checkpoint.check_moves().await?;
+        match &registration {
+            Some(registration) => registration.save(&journal.running.engine).await,
+            None => Ok(()),
+        }
+    };
     let work = async {
         tokio::select! {
-            checked = checkpoint.check_moves() => checked?,
+            ready = get_ready => ready?,
             _ = stopping.changed() => return Ok(Ended::Stopped),
         }
         let listener = journal.clone();

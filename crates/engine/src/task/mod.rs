@@ -21,6 +21,7 @@ pub use self::site::{Draft, Trial};
 use self::supervise::Orders;
 pub(crate) use self::{
     checkpoint::Checkpoint,
+    database::address,
     load::abandon,
     moving::{MAX_FILES, too_many_files},
 };
@@ -37,6 +38,10 @@ pub(crate) struct RunningAttempt {
     timeout: Option<Duration>,
     log: PathBuf,
     mailbox: Mailbox,
+    /// The connections whose settings may say how long it runs without the store.
+    governors: Vec<String>,
+    /// Its task's counter of the store's outages, as the attempt found it.
+    outages: Option<machine::FailureSession>,
 }
 
 /// Unique among all stores, because a sweep kills by it.
@@ -62,6 +67,11 @@ pub(crate) fn spawn(
             .folder
             .log(driver.instance.id, &attempt.task, attempt.number),
         mailbox: driver.mailbox.clone(),
+        governors: attempt.governors(Some(FailureClass::TrackingDatabase)),
+        outages: driver
+            .instance
+            .session(&attempt.task, FailureClass::TrackingDatabase)
+            .cloned(),
     };
     let work = match job {
         Job::Command {

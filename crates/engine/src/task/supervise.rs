@@ -77,22 +77,27 @@ pub(super) async fn supervise<T>(
 /// Returns the attempts used, once the store has been away for all that the settings allow.
 ///
 /// Each retry interval of an outage uses one attempt. The counter is kept here, since there is
-/// nowhere to save it, and the instance hears of it when the store is back.
+/// nowhere to save it, until the store is back and the instance takes it over.
 async fn store_lost(running: &RunningAttempt) -> u32 {
     let engine = &running.engine;
     let mut outage = engine.store.outage();
-    let (mut used_before, mut back_at) = (0, Instant::now());
+    let session_end =
+        |ran_well| Instant::now() + engine.clock.real(FAILURE_SESSION.saturating_sub(ran_well));
+    let saved = running.outages.as_ref();
+    let (mut used_before, ran_well) =
+        saved.map_or_else(Default::default, |it| (it.attempts_used, it.ran_well));
+    let mut forgotten_at = session_end(ran_well);
     loop {
         let since = outage.wait_for(Option::is_some).await.ok();
         let Some(since) = since.and_then(|outage| Some(outage.as_ref()?.since)) else {
             return pending().await;
         };
-        if since.duration_since(back_at) >= engine.clock.real(FAILURE_SESSION) {
+        if since >= forgotten_at {
             used_before = 0;
         }
         let mut used = used_before;
         while outage.borrow().is_some() {
-            let settings = engine.recovery_settings();
+            let settings = engine.recovery_settings_of(&running.governors);
             let intervals = since
                 .elapsed()
                 .div_duration_f64(engine.clock.real(settings.retry_interval()));
@@ -108,6 +113,6 @@ async fn store_lost(running: &RunningAttempt) -> u32 {
             tries: used,
         };
         let _ = running.mailbox.send(Message::Event(event));
-        (used_before, back_at) = (used, Instant::now());
+        (used_before, forgotten_at) = (used, session_end(Duration::ZERO));
     }
 }

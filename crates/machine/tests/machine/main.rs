@@ -2,6 +2,7 @@
 
 mod alerts;
 mod budgets;
+mod hosts;
 mod lines;
 mod passes;
 mod plans;

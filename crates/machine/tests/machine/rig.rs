@@ -35,6 +35,7 @@ pub struct Rig {
     pub variables: BTreeMap<String, String>,
     pub instance: Instance,
     pub settings: RecoverySettings,
+    pub overrides: model::ConnectionOverrides,
     pub now: Timestamp,
     pub wake_at: Option<Timestamp>,
     pub mails: Vec<Mail>,
@@ -65,6 +66,7 @@ impl Rig {
                 send_email_alert: true,
                 ..RecoverySettings::default()
             },
+            overrides: Default::default(),
             now,
             wake_at: None,
             mails: Vec::new(),
@@ -77,6 +79,7 @@ impl Rig {
         let context = Context {
             workflow: &self.workflow,
             settings: &self.settings,
+            overrides: &self.overrides,
             variables: &Arc::new(self.variables.clone()),
             now: self.now,
             node: "a",
@@ -205,7 +208,13 @@ impl Rig {
     }
 
     pub fn view(&self) -> InstanceView {
-        describe(&self.instance, 1, self.around(), &self.settings)
+        describe(
+            &self.instance,
+            1,
+            self.around(),
+            &self.settings,
+            &self.overrides,
+        )
     }
 
     /// What a recovery would do to the first task.

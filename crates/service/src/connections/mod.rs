@@ -108,7 +108,12 @@ impl Reprise {
         self.editable(name)?;
         let used_by = self.find_connection(name).await?.used_by;
         Named::Connection.allow_delete(name, &used_by, if_used)?;
-        self.engine.delete_connection(ConnectionKey::of(name)).await
+        self.engine
+            .delete_connection(ConnectionKey::of(name))
+            .await?;
+        self.engine
+            .set_recovery_overrides(name, Default::default())
+            .await
     }
 
     pub(crate) async fn try_connection(

@@ -1,5 +1,7 @@
 //! One suite, run on both databases.
 
+mod captures;
+
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use machine::{Attempt, Instance, Sequel};
@@ -90,6 +92,7 @@ async fn save(
     let letter = Letter {
         kind: MailKind::Alert,
         to: Vec::new(),
+        governors: Vec::new(),
         delivered: Vec::new(),
         subject: format!("by {owner}"),
         body: String::new(),
@@ -306,7 +309,10 @@ macro_rules! on_both {
     )+};
 }
 
+use captures::capture_is_sealed_alerts_once_and_outlives_a_late_reset;
+
 on_both! {
+    capture_is_sealed_alerts_once_and_outlives_a_late_reset,
     crowd_of_instances_comes_back_whole_and_in_pages,
     fenced_save_keeps_nothing_and_fails_alone,
     secrets_are_sealed_and_a_wrong_key_is_refused,
