@@ -21,6 +21,9 @@ pub struct RegisteredCapture {
     pub scope: String,
     pub dir: PathBuf,
     pub mapping: Mapping<KnownDatabase>,
+    /// One for each pair of addresses at which it may have created something. The id stays the
+    /// same when a database moves to another server.
+    pub footholds: Vec<Mapping<KnownDatabase>>,
     /// The alert of its held log has been raised, and the log has not fallen since.
     #[serde(skip)]
     pub is_over_limit: bool,

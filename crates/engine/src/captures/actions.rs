@@ -113,15 +113,19 @@ impl Engine {
         capture: &RegisteredCapture,
         force: bool,
     ) -> Result<CaptureReset> {
-        let problem = match connectors::reset(&self.capture_site(capture)).await {
-            Ok(_) => None,
+        let mut outcome = Ok(());
+        for site in self.footholds(capture) {
+            outcome = outcome.and(connectors::reset(&site).await.map(drop));
+        }
+        let problem = match outcome {
+            Ok(()) => None,
             Err(failure) if force => Some(self.error_of(failure).message),
             Err(failure) => {
                 let RegisteredCapture { workflow, task, .. } = capture;
                 let mut error = self.error_of(failure);
                 error.message = format!(
-                    "The capture {task} of {workflow} could not be reset, so its source may still keep \
-                     log for it. {} If that database is gone for good, run `reprise reset {workflow} --force`.",
+                    "The capture {task} of {workflow} could not be reset. {} If that database is gone \
+                     for good, run `reprise reset {workflow} --force`.",
                     error.message
                 );
                 return Err(error);

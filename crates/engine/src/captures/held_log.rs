@@ -45,12 +45,23 @@ impl Engine {
         Ok(())
     }
 
+    /// The most that any of its sources holds, or if none answers, why not.
+    async fn held_log(&self, capture: &RegisteredCapture) -> Result<Option<u64>, String> {
+        let mut answers = Vec::new();
+        for site in self.footholds(capture) {
+            answers.push(
+                match tokio::time::timeout(PATIENCE, connectors::held_log(&site)).await {
+                    Ok(answer) => answer.map_err(|failure| self.error_of(failure).message),
+                    Err(_) => Err("The source did not answer.".to_owned()),
+                },
+            );
+        }
+        let most = answers.iter().flatten().max().copied();
+        most.map(Ok).or(answers.pop()).unwrap_or(Ok(None))
+    }
+
     async fn measure_held_log(&self, capture: RegisteredCapture) {
-        let site = self.capture_site(&capture);
-        let held = match tokio::time::timeout(PATIENCE, connectors::held_log(&site)).await {
-            Ok(answer) => answer.map_err(|failure| self.error_of(failure).message),
-            Err(_) => Err("The source did not answer.".to_owned()),
-        };
+        let held = self.held_log(&capture).await;
         let before = self
             .capture_board
             .with(&capture.id, |it| it.held_log.replace(held.clone()));

@@ -5,7 +5,7 @@ use std::{convert::Infallible, time::Instant};
 use connectors::{CheckpointKey, Database, Site};
 use machine::Instance;
 use model::{DatabaseName, Error, Failure, FailureClass, Mapping, Result};
-use store::{KnownDatabase, RegisteredCapture};
+use store::{KnownDatabase, RegisteredCapture, StoreError};
 
 use crate::{Engine, connections, task::address};
 
@@ -44,6 +44,7 @@ impl Registration {
             scope: site.checkpoint.scope.clone(),
             dir: site.dir.clone(),
             mapping,
+            footholds: Vec::new(),
             is_over_limit: false,
         }))
     }
@@ -52,14 +53,50 @@ impl Registration {
         &self.0.id
     }
 
-    pub async fn save(&self, engine: &Engine) -> Result<(), Failure> {
-        let saved = engine.store.register_capture(&self.0).await;
-        saved.map_err(|error| Failure::new(FailureClass::TrackingDatabase, error.to_string()))?;
+    /// Only once this has returned `Ok` may the attempt create anything.
+    pub async fn save(&self, engine: &Engine, site: &Site) -> Result<(), Failure> {
+        let lost =
+            |error: StoreError| Failure::new(FailureClass::TrackingDatabase, error.to_string());
+        let mut capture = self.0.clone();
+        for known in engine.store.captures().await.map_err(lost)? {
+            if known.id == capture.id {
+                capture.footholds = known.footholds;
+            } else if known.footholds.is_empty() && supersedes(&capture, &known) {
+                engine.store.forget_capture(&known).await.map_err(lost)?;
+            }
+        }
+        let (here, before) = (addresses(&capture.mapping), capture.footholds.len());
+        capture.footholds.retain(|it| addresses(it) != here);
+        let is_known = capture.footholds.len() < before;
+        // A mistyped address must not become one that every later reset has to reach.
+        let reached = match is_known {
+            true => Ok(()),
+            false => connectors::check_capture(site).await.map(drop),
+        };
+        if reached.is_ok() {
+            capture.footholds.push(capture.mapping.clone());
+        }
+        engine
+            .store
+            .register_capture(&capture)
+            .await
+            .map_err(lost)?;
         let board = &engine.capture_board;
         board.with(self.id(), |entry| entry.counted = Some((Instant::now(), 0)));
         engine.announce();
-        Ok(())
+        reached
     }
+}
+
+fn addresses(mapping: &Mapping<KnownDatabase>) -> [Option<String>; 2] {
+    [mapping.source.database(), mapping.target.database()].map(|it| Some(address(&it?.url)))
+}
+
+/// Whether it has since run in the other's place, with another source or target.
+pub(super) fn supersedes(capture: &RegisteredCapture, other: &RegisteredCapture) -> bool {
+    capture.stamp > other.stamp
+        && (&capture.workflow, &capture.task) == (&other.workflow, &other.task)
+        && (capture.params == other.params || capture.instance == other.instance)
 }
 
 impl Engine {
@@ -73,7 +110,16 @@ impl Engine {
     }
 
     pub(super) fn capture_site(&self, capture: &RegisteredCapture) -> Site {
-        let Ok(mapping) = capture.mapping.clone().try_map(|known| {
+        self.site_at(capture, &capture.mapping)
+    }
+
+    pub(super) fn footholds(&self, capture: &RegisteredCapture) -> Vec<Site> {
+        let footholds = capture.footholds.iter();
+        footholds.map(|it| self.site_at(capture, it)).collect()
+    }
+
+    fn site_at(&self, capture: &RegisteredCapture, mapping: &Mapping<KnownDatabase>) -> Site {
+        let Ok(mapping) = mapping.clone().try_map(|known| {
             // A connection that still leads to the same place may have a newer password.
             let present = known
                 .connection

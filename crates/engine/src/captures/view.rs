@@ -3,7 +3,7 @@
 use model::{AttemptState, CaptureStatus, CaptureView, InstanceView, Result};
 use store::{KnownDatabase, RegisteredCapture};
 
-use super::registry::max_held_log_bytes;
+use super::registry::{max_held_log_bytes, supersedes};
 use crate::Engine;
 
 impl Engine {
@@ -31,11 +31,7 @@ impl Engine {
         capture: &RegisteredCapture,
         all: &[RegisteredCapture],
     ) -> Result<CaptureView> {
-        let superseded = all.iter().any(|other| {
-            other.stamp > capture.stamp
-                && (&other.workflow, &other.task) == (&capture.workflow, &capture.task)
-                && (other.params == capture.params || other.instance == capture.instance)
-        });
+        let superseded = all.iter().any(|other| supersedes(other, capture));
         let (mut instance, mut is_attended) = (None, false);
         if !superseded && let Some(stored) = self.store.instance(capture.instance).await? {
             is_attended = self.is_attended(&stored);

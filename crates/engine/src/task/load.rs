@@ -108,7 +108,11 @@ pub(super) async fn run(running: RunningAttempt, prepared: Prepared, orders: Ord
     let get_ready = async {
         checkpoint.check_moves().await?;
         match &registration {
-            Some(registration) => registration.save(&journal.running.engine).await,
+            Some(registration) => {
+                registration
+                    .save(&journal.running.engine, &checkpoint.load.site)
+                    .await
+            }
             None => Ok(()),
         }
     };

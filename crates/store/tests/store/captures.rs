@@ -38,6 +38,7 @@ fn capture(stamp: i64) -> RegisteredCapture {
             rules: Default::default(),
             with: Default::default(),
         },
+        footholds: Vec::new(),
         is_over_limit: false,
     }
 }
