@@ -9,6 +9,7 @@ use sqlx::{AssertSqlSafe, Connection, Decode, PgConnection, Type};
 use crate::postgres::{Postgres, url};
 
 static SHARED_CLUSTER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
+static CAPTURED_CLUSTER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
 static CREATED: AtomicU32 = AtomicU32::new(0);
 
 /// Each call connects anew, so it outlives cuts and restarts. A statement that fails panics.
@@ -21,6 +22,12 @@ impl Database {
     /// A fresh database on the cluster that the tests of this process share.
     pub async fn create() -> Self {
         Self::create_on(&SHARED_CLUSTER).await
+    }
+
+    /// The same on a second cluster, for the sources of captures. A new replication slot waits for
+    /// every open transaction of its cluster that has written, and other tests hold those.
+    pub async fn create_captured() -> Self {
+        Self::create_on(&CAPTURED_CLUSTER).await
     }
 
     pub async fn create_on(cluster: &Postgres) -> Self {

@@ -23,6 +23,9 @@ fsync = off
 max_connections = 300
 shared_buffers = 64MB
 timezone = 'UTC'
+wal_level = logical
+max_replication_slots = 200
+max_wal_senders = 50
 ";
 
 /// Copying a cluster is several times quicker than making one.
@@ -48,6 +51,12 @@ impl Postgres {
     /// Blocks until the cluster accepts connections.
     pub fn start() -> Self {
         Self::start_with_files(&[], &[])
+    }
+
+    /// Each setting is written as `wal_level=replica`.
+    pub fn start_with(settings: &[&str]) -> Self {
+        let options = Vec::from_iter(settings.iter().flat_map(|it| ["-c", it]));
+        Self::start_with_files(&options, &[])
     }
 
     /// Its certificate names 127.0.0.1.
@@ -82,6 +91,18 @@ impl Postgres {
     /// Stops it as a crash would: sessions are cut, and only committed work stays.
     pub fn stop(&self) {
         self.keeper.stop();
+    }
+
+    /// Stops it in good order, as an administrator would, and blocks until it is gone.
+    pub fn shut_down(&self) {
+        let arguments = ["stop", "-Ddata", "--mode=fast"];
+        self.keeper.run(&program("pg_ctl"), &arguments);
+        self.keeper.stop();
+    }
+
+    /// Runs a shell script as the server's user, beside the cluster's folder `data`.
+    pub fn shell(&self, script: &str) {
+        self.keeper.run("sh", &["-ec", script]);
     }
 
     /// Starts it again with the same port and data, and blocks until it accepts connections.
