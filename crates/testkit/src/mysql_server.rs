@@ -26,7 +26,16 @@ const STORAGE: &[&str] = &[
     "--loose-innodb-log-file-size=48M",
     "--loose-innodb-redo-log-capacity=64M",
     "--performance-schema=0",
-    "--skip-log-bin",
+];
+
+/// Every server can be the source of a capture, unless a test gives it `--skip-log-bin`.
+const BINARY_LOG: &[&str] = &[
+    "--binlog-format=ROW",
+    "--binlog-row-metadata=FULL",
+    "--log-bin=binlog",
+    "--log-bin-trust-function-creators=1",
+    "--server-id=1",
+    "--sync-binlog=0",
 ];
 
 /// Its time zone is an odd one, so that no test passes because the server happens to be in UTC.
@@ -65,7 +74,12 @@ static MYSQL_TEMPLATE: LazyLock<Keeper> = LazyLock::new(|| {
 
 fn template(program: &str, options: &[&str]) -> Keeper {
     let keeper = Keeper::new(None, "KILL", &[]);
-    let arguments = [&["-c", IN_OWN_FOLDER, program], options, STORAGE];
+    let arguments = [
+        &["-c", IN_OWN_FOLDER, program],
+        options,
+        STORAGE,
+        &["--skip-log-bin"],
+    ];
     keeper.run("sh", &arguments.concat());
     keeper
 }
@@ -100,7 +114,7 @@ pub struct MySqlServer {
 
 impl MySqlServer {
     /// Blocks until it accepts connections. It offers no TLS, so a [`crate::Proxy`] can read what
-    /// passes. `options`, such as `--log-bin`, override the defaults.
+    /// passes. `options`, such as `--skip-log-bin`, override the defaults.
     pub fn start(flavour: Flavour, options: &[&str]) -> Self {
         let plain = match flavour {
             Flavour::MariaDb => "--skip-ssl",
@@ -128,7 +142,7 @@ impl MySqlServer {
             &program,
             &format!("--port={port}"),
         ];
-        let server = [&command, account(), STORAGE, SERVICE, options].concat();
+        let server = [&command, account(), STORAGE, BINARY_LOG, SERVICE, options].concat();
         let keeper = Keeper::new(None, "KILL", &server);
         let template = match flavour {
             Flavour::MariaDb => &*MARIADB_TEMPLATE,
