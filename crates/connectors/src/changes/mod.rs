@@ -1,3 +1,4 @@
 //! Changed data: tables in a target that are kept equal to their source.
 
 pub mod log;
+pub mod postgres;

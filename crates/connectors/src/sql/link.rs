@@ -91,7 +91,7 @@ pub async fn promptly<T>(call: impl Future<Output = sqlx::Result<T>>) -> sqlx::R
     timeout(ANSWER_WAIT, call).await.map_err(late)?
 }
 
-fn silence(cause: String) -> sqlx::Error {
+pub fn silence(cause: String) -> sqlx::Error {
     sqlx::Error::Io(std::io::Error::new(ErrorKind::TimedOut, cause))
 }
 

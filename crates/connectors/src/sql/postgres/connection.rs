@@ -25,18 +25,14 @@ pub struct PostgresSession {
 }
 
 pub struct OwnSession {
-    server: Server,
-    process_id: i32,
+    pub server: Server,
+    pub process_id: i32,
 }
 
-impl PostgresSession {
-    pub async fn connect(server: Server) -> Result<Self> {
-        let mut connection = server
-            .connect()
-            .await
-            .map_err(|error| server.failure(&error))?;
-        // Notices are off because nothing reads them during a COPY, and they would fill the socket.
-        let settings = format!(
+/// What every session begins with. Its last row has the id of the session's process.
+pub fn settings() -> String {
+    // Notices are off because nothing reads them during a COPY, and they would fill the socket.
+    format!(
             "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0;
              SELECT set_config(name, '0', false) FROM unnest(ARRAY['idle_session_timeout', 'transaction_timeout'])
                 AS name WHERE current_setting(name, true) IS NOT NULL;
@@ -46,8 +42,16 @@ impl PostgresSession {
              SELECT pg_backend_pid(), CASE current_setting('synchronous_commit')
                 WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END",
             LOCK_WAIT.as_millis()
-        );
-        let rows = promptly(connection.fetch_all(AssertSqlSafe(settings))).await;
+        )
+}
+
+impl PostgresSession {
+    pub async fn connect(server: Server) -> Result<Self> {
+        let mut connection = server
+            .connect()
+            .await
+            .map_err(|error| server.failure(&error))?;
+        let rows = promptly(connection.fetch_all(AssertSqlSafe(settings()))).await;
         let process_id =
             rows.and_then(|rows| rows.last().ok_or(sqlx::Error::RowNotFound)?.try_get(0));
         let process_id = process_id.map_err(|error| server.failure(&error))?;

@@ -1,19 +1,19 @@
 //! PostgreSQL as a target.
 
 mod catalogue;
-mod connection;
+pub mod connection;
 mod constraints;
 mod copy;
 mod formats;
 mod insert;
 pub mod read;
-mod read_catalogue;
-mod read_values;
+pub mod read_catalogue;
+pub mod read_values;
 mod refusals;
 mod replace;
 mod routines;
 mod scratch;
-mod server;
+pub mod server;
 mod stage;
 mod statements;
 mod statements_bound;
@@ -25,6 +25,7 @@ pub use self::catalogue::check_table;
 use self::connection::PostgresSession;
 use self::insert::Inserter;
 use self::server::Server;
+pub use self::statements::NOTICE_A_CRASH;
 pub use self::types::declare;
 use super::connection::{Connection, InsertPlan, Insertion};
 use super::name::TableName;

@@ -29,11 +29,12 @@ use crate::sql::statements::Runner;
 pub const SERVER_IDENTITY: &str =
     "SELECT current_database() || ' ' || extract(epoch FROM pg_postmaster_start_time())";
 
+/// Values are spelled in one way, and a reader may pause for as long as its target takes.
+pub const READER_SETTINGS: &str = "SET IntervalStyle = postgres; SET extra_float_digits = 3;
+    SET bytea_output = hex; SET tcp_user_timeout = 0";
 /// The transaction keeps the locks from the description to the COPY, and the COPY takes its own
 /// snapshot. One from before the locks would see no rows in a table that was truncated and refilled.
-const BEGIN: &str =
-    "SET IntervalStyle = postgres; SET extra_float_digits = 3; SET bytea_output = hex;
-    SET tcp_user_timeout = 0; BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY";
+const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED READ ONLY";
 const WOULD_WRITE: &str = "25006";
 const HEADER_BYTES: usize = 19;
 const TRAILER: &[u8] = b"\xFF\xFF";
@@ -92,7 +93,7 @@ impl Reader for PostgresReader {
     async fn describe(&mut self, request: &Request) -> Result<Description> {
         let session = &mut self.session;
         session
-            .execute(&format!("{NOTICE_A_CRASH}; {BEGIN}"))
+            .execute(&format!("{NOTICE_A_CRASH}; {READER_SETTINGS}; {BEGIN}"))
             .await?;
         let (selection, keys, plain_table) = match &request.selection {
             Selection::Table(name) => {
@@ -149,33 +150,43 @@ impl Reader for PostgresReader {
         let sql = self.statement(scan).await?;
         let columns = scan.columns(self.columns.len());
         let wires = Vec::from_iter(columns.iter().map(|it| self.columns[*it].wire));
-        let server = self.session.server().clone();
-        let fail = |error| match reply_of(&error).filter(|it| it.code() == WOULD_WRITE) {
-            Some(reply) => refused(format!(
-                "A source may change nothing: {}. Put that in a sql task.",
-                said(reply)
-            )),
-            None => server.failure(&error),
-        };
-        let PostgresSession { connection, watch } = &mut self.session;
-        let mut copy = Copy {
-            messages: watch
-                .over(connection.copy_out_raw(&sql))
-                .await
-                .map_err(fail)?,
-            header_bytes: HEADER_BYTES,
-            wires,
-        };
-        // The wait for the target is not watched, as it is no silence of the server's.
-        while watch.over(copy.fill(out)).await.map_err(fail)?? {
-            out.hand_over().await?;
-        }
-        Ok(())
+        copy_out(&mut self.session, &sql, wires, out).await
     }
 
     async fn close(self: Box<Self>) {
         self.session.close().await;
     }
+}
+
+/// `sql` is a binary COPY. The last rows are left in `out`.
+pub async fn copy_out(
+    session: &mut PostgresSession,
+    sql: &str,
+    wires: Vec<Wire>,
+    out: &mut Outlet,
+) -> Result<()> {
+    let server = session.server().clone();
+    let fail = |error| match reply_of(&error).filter(|it| it.code() == WOULD_WRITE) {
+        Some(reply) => refused(format!(
+            "A source may change nothing: {}. Put that in a sql task.",
+            said(reply)
+        )),
+        None => server.failure(&error),
+    };
+    let PostgresSession { connection, watch } = session;
+    let mut copy = Copy {
+        messages: watch
+            .over(connection.copy_out_raw(sql))
+            .await
+            .map_err(fail)?,
+        header_bytes: HEADER_BYTES,
+        wires,
+    };
+    // The wait for the target is not watched, as it is no silence of the server's.
+    while watch.over(copy.fill(out)).await.map_err(fail)?? {
+        out.hand_over().await?;
+    }
+    Ok(())
 }
 
 struct Copy<'c> {

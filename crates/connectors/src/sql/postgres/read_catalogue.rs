@@ -16,8 +16,9 @@ use crate::sql::source::{Estimate, Terms, UniqueKey, only_text};
 /// Follows each column of a result through its table, and through domains, to a plain type.
 const TYPES: &str = "
     WITH RECURSIVE step AS (
-        SELECT place, coalesce(atttypid, given) AS type, coalesce(atttypmod, -1) AS modifier, attcollation
-        FROM unnest($1::oid[], $2::oid[], $3::int2[]) WITH ORDINALITY AS result (given, relation, number, place)
+        SELECT place, coalesce(atttypid, given) AS type, coalesce(atttypmod, stated) AS modifier, attcollation
+        FROM unnest($1::oid[], $2::oid[], $3::int2[], $4::int4[])
+            WITH ORDINALITY AS result (given, relation, number, stated, place)
         LEFT JOIN pg_attribute ON attrelid = relation AND attnum = number
       UNION ALL
         SELECT place, typbasetype, typtypmod, attcollation FROM step JOIN pg_type ON oid = type WHERE typtype = 'd')
@@ -46,6 +47,17 @@ const LOCKED_TABLES: &str = "
     WHERE own.oid = ANY (ARRAY(SELECT relation FROM locked UNION SELECT pg_partition_ancestors(relation)::oid FROM locked))
       AND relkind IN ('r', 'p') AND nspname <> 'pg_catalog'";
 
+/// A column's type is that of its place in a relation, or else the one that is given.
+#[derive(Default)]
+pub struct Origin<'a> {
+    pub name: &'a str,
+    pub type_id: u32,
+    pub modifier: i32,
+    pub relation: u32,
+    pub number: i16,
+}
+
+#[derive(Clone)]
 pub struct SourceColumn {
     pub field: Field,
     pub order: String,
@@ -88,20 +100,35 @@ pub async fn columns(
     result: &[PgColumn],
     terms: &mut Terms,
 ) -> Result<Vec<SourceColumn>> {
-    let array = |part: fn(&PgColumn) -> Option<i64>| {
-        let parts = result.iter().map(|it| part(it).unwrap_or(0).to_string());
+    let origins = Vec::from_iter(result.iter().map(|it| Origin {
+        name: it.name(),
+        type_id: it.type_info().oid().map_or(0, |it| it.0),
+        modifier: -1,
+        relation: it.relation_id().map_or(0, |it| it.0),
+        number: it.relation_attribute_no().unwrap_or(0),
+    }));
+    columns_from(session, &origins, terms).await
+}
+
+/// A type that does not exist gives no column.
+pub async fn columns_from(
+    session: &mut dyn Session,
+    origins: &[Origin<'_>],
+    terms: &mut Terms,
+) -> Result<Vec<SourceColumn>> {
+    let array = |part: fn(&Origin) -> i64| {
+        let parts = origins.iter().map(|it| part(it).to_string());
         Datum::Text(format!("{{{}}}", Vec::from_iter(parts).join(",")))
     };
     let parameters = vec![
-        array(|it| Some(it.type_info().oid()?.0.into())),
-        array(|it| Some(it.relation_id()?.0.into())),
-        array(|it| Some(it.relation_attribute_no()?.into())),
+        array(|it| it.type_id.into()),
+        array(|it| it.relation.into()),
+        array(|it| it.number.into()),
+        array(|it| it.modifier.into()),
     ];
     let types = session.query(TYPES, parameters).await?;
-    let each = result.iter().zip(&types);
-    Ok(each
-        .map(|(it, row)| column(it.name(), row, terms))
-        .collect())
+    let each = origins.iter().zip(&types);
+    Ok(each.map(|(it, row)| column(it.name, row, terms)).collect())
 }
 
 fn column(name: &str, row: &Row, terms: &mut Terms) -> SourceColumn {
@@ -115,11 +142,12 @@ fn column(name: &str, row: &Row, terms: &mut Terms) -> SourceColumn {
         "money" => format!("CAST({plain} AS numeric)"),
         _ => plain,
     };
-    let selected = match type_name {
-        // A cast would add `/32` to an address.
-        "inet" => format!("pg_catalog.abbrev({ordered})"),
-        _ if known.is_none() => format!("CAST({ordered} AS text)"),
-        _ => ordered.clone(),
+    let selected = match known {
+        // This is the type's own text, as the change log has it. A cast may give another.
+        None => format!(
+            "CASE pg_catalog.num_nulls({ordered}) WHEN 0 THEN pg_catalog.concat({ordered}) END"
+        ),
+        Some(_) => ordered.clone(),
     };
     terms.push(selected, ordered);
     let (wire, data_type) = known.unwrap_or((Wire::As(Form::Text), DataType::TEXT));

@@ -10,9 +10,13 @@ use crate::sql::link::{broken, kept_waiting, lost, no_log_in, promptly};
 
 const MAX_DETAIL_CHARS: usize = 400;
 
+/// Given the server's name, an error's code and its text. `None` leaves it to the rules of a load.
+pub type Judge = fn(&str, &str, &str) -> Option<Failure>;
+
 #[derive(Clone)]
 pub struct Server {
-    options: PgConnectOptions,
+    pub options: PgConnectOptions,
+    pub judge: Judge,
 }
 
 impl Server {
@@ -43,12 +47,14 @@ impl Server {
         }
         Ok(Self {
             options: options.disable_statement_logging(),
+            judge: |_, _, _| None,
         })
     }
 
     pub fn named(&self, session_name: &str) -> Self {
         Self {
             options: self.options.clone().application_name(session_name),
+            judge: self.judge,
         }
     }
 
@@ -56,21 +62,29 @@ impl Server {
         promptly(self.options.connect()).await
     }
 
-    pub fn failure(&self, error: &sqlx::Error) -> Failure {
+    fn name(&self) -> String {
         let (host, port) = (self.options.get_host(), self.options.get_port());
         let database = self
             .options
             .get_database()
             .unwrap_or(self.options.get_username());
-        let server = format!("PostgreSQL at {host}:{port}/{database}");
-        let Some(reply) = reply_of(error) else {
-            return broken(&server, error);
-        };
-        let said = said(reply);
-        match reply.code() {
-            "55P03" | "40P01" | "40001" => kept_waiting(&server, &said),
-            _ if is_passing(reply) => lost(&server, said),
-            code if code.starts_with("28") => no_log_in(&server, &said),
+        format!("PostgreSQL at {host}:{port}/{database}")
+    }
+
+    pub fn failure(&self, error: &sqlx::Error) -> Failure {
+        match reply_of(error) {
+            Some(reply) => self.refusal(reply.code(), &said(reply)),
+            None => broken(&self.name(), error),
+        }
+    }
+
+    pub fn refusal(&self, code: &str, said: &str) -> Failure {
+        let server = self.name();
+        match code {
+            _ if is_passing(code) => lost(&server, said),
+            _ if code.starts_with("28") => no_log_in(&server, said),
+            _ if let Some(failure) = (self.judge)(&server, code, said) => failure,
+            "55P03" | "40P01" | "40001" => kept_waiting(&server, said),
             _ => refused(format!(
                 "{server} refused the load: {said}. Mend that, then recover."
             )),
@@ -83,8 +97,7 @@ pub fn reply_of(error: &sqlx::Error) -> Option<&PgDatabaseError> {
 }
 
 /// The server is starting, stopping, full, read-only for now, or ended the session.
-fn is_passing(reply: &PgDatabaseError) -> bool {
-    let code = reply.code();
+fn is_passing(code: &str) -> bool {
     code.starts_with("08")
         || code.starts_with("57")
         || matches!(code, "53300" | "25006" | "25P03" | "25P04")

@@ -66,11 +66,7 @@ pub struct Outlet {
 }
 
 impl Outlet {
-    pub(super) fn new(
-        name: &str,
-        sender: Sender<Result<Chunk>>,
-        spent: UnboundedReceiver<Chunk>,
-    ) -> Self {
+    pub fn new(name: &str, sender: Sender<Result<Chunk>>, spent: UnboundedReceiver<Chunk>) -> Self {
         Self {
             chunk: Chunk::default(),
             name: name.to_owned(),
@@ -124,7 +120,7 @@ impl Outlet {
     }
 
     /// Hands over the whole rows that are left, and then the failure if there is one.
-    pub(super) async fn finish(&mut self, scanned: Result<()>) -> Result<()> {
+    pub async fn finish(&mut self, scanned: Result<()>) -> Result<()> {
         self.chunk.is_last = scanned.is_ok();
         self.chunk.rows.cells.truncate(self.whole_cells);
         if self.chunk.is_last || self.whole_cells > 0 {

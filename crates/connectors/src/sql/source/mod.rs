@@ -17,8 +17,7 @@ use std::sync::{Arc, OnceLock};
 
 use model::{Progress, Selection};
 
-use self::chunk::Chunk;
-pub use self::chunk::Outlet;
+pub use self::chunk::{Chunk, Outlet};
 use self::key::Key;
 use self::overlap::Overlap;
 pub use self::reader::{
@@ -30,6 +29,7 @@ pub use self::spelling::{
 };
 use self::spool::{Spool, SpoolReader};
 use self::worker::Worker;
+pub use self::worker::of_source;
 use crate::batch::{Batch, BatchEnd, Part, Unit};
 use crate::fault::{Result, crashed, refused};
 use crate::field::Field;

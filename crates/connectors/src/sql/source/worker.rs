@@ -128,7 +128,7 @@ impl Job {
 }
 
 /// `lost` is the class for a session that was lost, or never had.
-fn of_source(failure: Failure, lost: FailureClass) -> Failure {
+pub fn of_source(failure: Failure, lost: FailureClass) -> Failure {
     match failure.class {
         FailureClass::TargetConnection => {
             Failure::new(lost, format!("The source cannot be read. {failure}"))

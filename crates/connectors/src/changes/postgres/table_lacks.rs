@@ -1,0 +1,186 @@
+//! What a table must have before it is captured.
+
+use model::Lack;
+
+use super::catalogue::{Entry, FULL_IDENTITY, PARTITIONED, PLAIN};
+use super::control::WantedTable;
+use crate::sql::Dialect;
+
+/// From this release on, a published table cannot be updated if its identity has a generated column.
+const STRICT_IDENTITY_VERSION: u32 = 180_000;
+
+pub fn blocking(problem: String, fix: impl Into<Option<String>>) -> Lack {
+    Lack {
+        problem,
+        fix: fix.into(),
+        is_blocking: true,
+    }
+}
+
+fn risk(problem: String) -> Lack {
+    Lack {
+        is_blocking: false,
+        ..blocking(problem, None)
+    }
+}
+
+pub fn of_all(wanted: &[WantedTable], entries: &[Option<Entry>]) -> Vec<Lack> {
+    let mut lacks = Vec::new();
+    for (WantedTable { label, .. }, entry) in wanted.iter().zip(entries) {
+        let Some(entry) = entry else {
+            let problem = format!("The source has no table {label}. Check its name.");
+            lacks.push(blocking(problem, None));
+            continue;
+        };
+        lacks.extend(of_table(entry));
+        let others = || {
+            entries
+                .iter()
+                .flatten()
+                .filter(|it| it.index != entry.index)
+        };
+        for other in others().filter(|other| entry.parts.iter().any(|it| it.id == other.id)) {
+            let other = &other.label;
+            let problem =
+                format!("The rows of {other} are rows of {label}. List only one of them.");
+            lacks.push(blocking(problem, None));
+        }
+        let heirs = entry.heirs.iter();
+        lacks.extend(
+            heirs
+                .filter(|(id, _)| others().all(|it| it.id != *id))
+                .map(|(_, heir)| {
+                    risk(format!(
+                        "The table {heir} inherits from {label}, and its rows are not captured \
+                         unless it is listed too."
+                    ))
+                }),
+        );
+    }
+    lacks
+}
+
+pub fn of_table(entry: &Entry) -> Vec<Lack> {
+    if !matches!(entry.root().kind, PLAIN | PARTITIONED) {
+        let problem = format!(
+            "{} is not a table, so the log has no changes for it. For a view, capture the tables \
+             that it reads.",
+            entry.label
+        );
+        return vec![blocking(problem, None)];
+    }
+    [in_the_log(entry), columns(entry), rights(entry)].concat()
+}
+
+fn in_the_log(entry: &Entry) -> Vec<Lack> {
+    let (mut lacks, label) = (Vec::new(), &entry.label);
+    let has_generated = entry.columns.iter().any(|it| it.is_generated);
+    for part in entry.leaves() {
+        let name = &part.name;
+        let subject = match part.id == entry.id {
+            true => format!("The table {label}"),
+            false => format!("The partition {name} of {label}"),
+        };
+        if part.kind != PLAIN {
+            let problem =
+                format!("{subject} is a foreign table, whose changes are not in the log.");
+            lacks.push(blocking(problem, None));
+            continue;
+        }
+        if !part.is_logged {
+            let problem = format!("{subject} is unlogged, so its changes are not in the log.");
+            lacks.push(blocking(problem, format!("ALTER TABLE {name} SET LOGGED;")));
+        }
+        if !entry.names_rows_in(part) {
+            let cause = match entry.root().key.is_empty() {
+                true => {
+                    "has no primary key that the log can name rows by (a deferrable one will not do)"
+                }
+                false => "has a replica identity that leaves out the key",
+            };
+            let problem = format!(
+                "{subject} {cause}, and the source would refuse to update it while it is captured."
+            );
+            let fix = format!("ALTER TABLE {name} REPLICA IDENTITY FULL;");
+            lacks.push(blocking(problem, fix));
+        }
+        if part.identity == FULL_IDENTITY
+            && has_generated
+            && entry.version >= STRICT_IDENTITY_VERSION
+        {
+            let problem = format!(
+                "{subject} has a generated column and a full replica identity, and the source \
+                 would refuse to update it while it is captured. Give it a primary key."
+            );
+            let fix = format!("ALTER TABLE {name} REPLICA IDENTITY DEFAULT;");
+            lacks.push(blocking(problem, fix));
+        }
+    }
+    if entry.root().kind == PARTITIONED && entry.root().key.is_empty() {
+        lacks.push(risk(format!(
+            "The table {label} has partitions and no primary key. Give each new partition REPLICA \
+             IDENTITY FULL in the transaction that creates it, or the source will refuse to update it."
+        )));
+    }
+    lacks
+}
+
+fn columns(entry: &Entry) -> Vec<Lack> {
+    let (mut problems, label, key) = (Vec::new(), &entry.label, &entry.root().key);
+    for name in &entry.exclude {
+        if entry.column(name).is_none() {
+            problems.push(format!(
+                "The table {label} has no column {name} to exclude. Check its spelling and case."
+            ));
+        } else if key.contains(name) {
+            problems.push(format!(
+                "The column {name} is in the key of {label}, so it cannot be excluded."
+            ));
+        }
+    }
+    for column in entry.included().filter(|it| it.is_generated) {
+        let cure = match key.contains(&column.name) {
+            true => "Give the table a key without it",
+            false => "List it under exclude",
+        };
+        problems.push(format!(
+            "The column {} of {label} is generated, so the log does not have its values. {cure}.",
+            column.name
+        ));
+    }
+    if entry.included().next().is_none() {
+        problems.push(format!("The table {label} has no column to capture."));
+    }
+    problems.into_iter().map(|it| blocking(it, None)).collect()
+}
+
+fn rights(entry: &Entry) -> Vec<Lack> {
+    let (label, role, table) = (&entry.label, &entry.role, entry.name().sql());
+    let schema = Dialect::Postgres.quoted(&entry.schema);
+    let needs = [
+        (
+            !entry.may_use_schema,
+            format!("may not use the schema of {label}"),
+            format!("GRANT USAGE ON SCHEMA {schema} TO {role};"),
+        ),
+        (
+            entry.captured().any(|it| !it.may_select),
+            format!("may not read {label}"),
+            format!("GRANT SELECT ON {table} TO {role};"),
+        ),
+        (
+            !entry.is_owned && entry.membership.is_none(),
+            format!("must own {label}, or be a member of the role that does, to publish it"),
+            format!("ALTER TABLE {table} OWNER TO {role};"),
+        ),
+        (
+            entry.hides_rows,
+            format!("is subject to the row security of {label}, so a copy would miss rows"),
+            format!("ALTER ROLE {role} BYPASSRLS;"),
+        ),
+    ];
+    let unmet = needs.into_iter().filter(|(is_unmet, ..)| *is_unmet);
+    unmet
+        .map(|(_, problem, fix)| blocking(format!("The role {role} {problem}."), fix))
+        .collect()
+}
