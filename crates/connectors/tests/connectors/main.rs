@@ -1,6 +1,10 @@
 //! Loads of real files into real SQLite, PostgreSQL, MariaDB and MySQL databases.
 
 mod archives;
+mod changes_postgres_checks;
+mod changes_postgres_drift;
+mod changes_postgres_faults;
+mod changes_postgres_values;
 mod conformance;
 mod conventions;
 mod created_types;
@@ -32,6 +36,7 @@ mod parquet_source;
 mod parquet_target;
 mod parquet_types;
 mod postgres_faults;
+mod postgres_log_rig;
 mod postgres_modes;
 mod postgres_refusals;
 mod postgres_values;
