@@ -35,8 +35,11 @@ def wait_for(port: int, process: subprocess.Popen[bytes]) -> None:
 
 
 @contextmanager
-def cluster() -> Iterator[str]:
-    """Yields the URL of an empty database. Its superuser needs no password."""
+def cluster(*settings: str) -> Iterator[str]:
+    """Yields the URL of an empty database. Its superuser needs no password.
+
+    Each setting is written as `wal_level=logical`.
+    """
     # PostgreSQL refuses to run as root.
     user = "postgres" if os.geteuid() == 0 else None
     port = free_port()
@@ -50,7 +53,8 @@ def cluster() -> Iterator[str]:
             subprocess.run(command, cwd=folder, user=user, check=True, stdout=subprocess.DEVNULL)
 
         run("initdb", "--auth=trust", "--username=postgres", "--encoding=UTF8", "--no-locale")
-        run("pg_ctl", "start", "--log=server.log", f"--options=-h 127.0.0.1 -p {port} -k ''")
+        options = " -c ".join([f"-h 127.0.0.1 -p {port} -k ''", *settings])
+        run("pg_ctl", "start", "--log=server.log", f"--options={options}")
         try:
             yield f"postgres://postgres@127.0.0.1:{port}/postgres"
         finally:

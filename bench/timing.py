@@ -2,11 +2,12 @@
 
 import json
 import os
+import signal
 import statistics
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,13 +20,23 @@ class Sample:
     peak_megabytes: float
 
 
-def measure(command: list[str]) -> Sample:
+def measure(command: list[str], until: Callable[[], object] | None = None) -> Sample:
+    """The time is to the process's end, or else to the return of `until`."""
     os.sync()
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
         process = subprocess.Popen(command, stdout=log, stderr=log)
+        reached = None
+        if until:
+            try:
+                until()
+                reached = time.perf_counter()
+            except TimeoutError:
+                os.kill(process.pid, signal.SIGKILL)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - began
+        seconds = (reached or time.perf_counter()) - began
+        if until and not reached:
+            status = status or signal.SIGKILL
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
             log.seek(0)
