@@ -16,6 +16,7 @@ const MAX_STALLED_PROBES: u32 = 4;
 /// A server that turns probes away is alive, but says nothing of the session.
 const MAX_REFUSED_PROBES: u32 = 12;
 const CLOSE_WAIT: Duration = Duration::from_secs(1);
+const END_THE_HOLDER: &str = "End the transaction that holds it.";
 
 /// Reaches one session from another connection.
 pub trait Probe: Sync {
@@ -105,8 +106,13 @@ pub fn lost(server: &str, cause: impl Display) -> Failure {
 
 pub fn kept_waiting(server: &str, said: &str) -> Failure {
     target_lost(format!(
-        "{server} kept the load waiting for a lock: {said}. End the transaction that holds it."
+        "{server} kept the load waiting for a lock: {said}. {END_THE_HOLDER}"
     ))
+}
+
+/// Whether [`kept_waiting`] made it.
+pub fn is_lock_wait(failure: &Failure) -> bool {
+    failure.message.ends_with(END_THE_HOLDER)
 }
 
 pub fn no_log_in(server: &str, said: &str) -> Failure {

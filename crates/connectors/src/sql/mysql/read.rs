@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use futures_util::TryStreamExt;
 use model::Selection;
 use sqlx::mysql::{MySqlColumn, MySqlRow};
-use sqlx::{AssertSqlSafe, Column, Executor, Row, SqlSafeStr, Statement, TypeInfo};
+use sqlx::{Column, Executor, Row, TypeInfo};
 
 use super::read_catalogue::{self, Declared, declarations};
 use super::read_tables::{behind, named_in};
@@ -71,15 +71,8 @@ impl MySqlReader {
         sql: &str,
         declared: HashMap<String, Declared>,
     ) -> Result<Description> {
-        let MySqlSession {
-            connection, watch, ..
-        } = &mut self.session;
-        let statement = watch
-            .over(connection.prepare(AssertSqlSafe(sql).into_sql_str()))
-            .await;
-        let statement = statement.map_err(|error| self.session.server().failure(&error))?;
         let mut description = Description::default();
-        for column in statement.columns() {
+        for column in &self.session.columns_of(sql).await? {
             let (type_info, declared) = (column.type_info(), declared.get(column.name()));
             let mut wire = Wire::of(type_info);
             if wire == (Wire::Timestamp { is_zoned: false }) {

@@ -28,7 +28,10 @@ pub async fn declarations(
 ) -> Result<HashMap<String, Declared>> {
     let sql = format!(
         "SELECT column_name, data_type, column_type, character_maximum_length, numeric_precision,
-                numeric_scale, collation_name, column_comment, extra LIKE '%INVISIBLE%', ordinal_position
+                numeric_scale, collation_name, column_comment, extra LIKE '%INVISIBLE%', ordinal_position,
+                character_set_name, column_key = 'PRI',
+                is_nullable = 'YES' AND extra NOT LIKE '%GENERATED%'
+                    AND (column_default IS NULL /*M! OR column_default = 'NULL' */)
          FROM information_schema.columns WHERE {OF_TABLE}"
     );
     let rows = session.query(&sql, by_name(table)).await?.into_iter();
@@ -50,6 +53,29 @@ pub fn select_all(table: &TableName, declared: &HashMap<String, Declared>) -> St
 impl Declared {
     pub fn is_in_utc(&self) -> bool {
         self.0.text(7) == UTC_COMMENT
+    }
+
+    pub fn data_type(&self) -> &str {
+        self.0.text(1)
+    }
+
+    pub fn column_type(&self) -> &str {
+        self.0.text(2)
+    }
+
+    /// `None` unless it holds text.
+    pub fn charset(&self) -> Option<&str> {
+        self.0.some_text(10).filter(|it| *it != "binary")
+    }
+
+    /// Of the primary key, or of the unique key that the server takes for it.
+    pub fn is_in_row_key(&self) -> bool {
+        self.0.flag(11)
+    }
+
+    /// Whether a row that is given no value for it has NULL.
+    pub fn starts_null(&self) -> bool {
+        self.0.flag(12)
     }
 
     pub fn order(&self) -> String {

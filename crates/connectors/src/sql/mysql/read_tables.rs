@@ -55,7 +55,7 @@ pub fn named_in(query: &str, schema: Option<&str>, syntax: Syntax) -> Vec<TableN
     tables
 }
 
-fn unquoted(name: &Token) -> String {
+pub fn unquoted(name: &Token) -> String {
     match (name.kind, name.text) {
         (Kind::QuotedName, text) => {
             text[1..text.len() - 1].replace(&text[..1].repeat(2), &text[..1])

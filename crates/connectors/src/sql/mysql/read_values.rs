@@ -74,10 +74,7 @@ pub fn decode(wire: Wire, value: &[u8], out: &mut BatchBuffer) {
         Wire::Unsigned => out.push_with(Form::Number, |text| {
             write_integer(text, little_endian(value))
         }),
-        Wire::Bits => {
-            let number = (value.iter()).fold(0, |sum, byte| sum << 8 | u64::from(*byte));
-            out.push_with(Form::Number, |text| write_integer(text, number));
-        }
+        Wire::Bits => out.push_with(Form::Number, |text| write_integer(text, big_endian(value))),
         Wire::Flag => out.push(Form::Boolean, if value == [0] { b"false" } else { b"true" }),
         Wire::Single => {
             let single = f32::from_bits(little_endian(value) as u32);
@@ -116,7 +113,12 @@ pub fn decode(wire: Wire, value: &[u8], out: &mut BatchBuffer) {
 }
 
 #[inline(always)]
-fn little_endian(bytes: &[u8]) -> u64 {
+pub fn big_endian(bytes: &[u8]) -> u64 {
+    (bytes.iter()).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
+}
+
+#[inline(always)]
+pub fn little_endian(bytes: &[u8]) -> u64 {
     (bytes.iter().rev()).fold(0, |sum, byte| sum << 8 | u64::from(*byte))
 }
 

@@ -33,7 +33,7 @@ pub mod errors {
 
 #[derive(Clone)]
 pub struct Server {
-    options: MySqlConnectOptions,
+    pub options: MySqlConnectOptions,
 }
 
 impl Server {
@@ -95,13 +95,17 @@ impl Server {
     }
 
     pub fn failure(&self, error: &sqlx::Error) -> Failure {
+        match reply_of(error) {
+            Some(reply) => self.refusal(reply.number(), reply.code(), reply.message()),
+            None => broken(&self.name(), error),
+        }
+    }
+
+    /// What one of the server's own errors means.
+    pub fn refusal(&self, number: u16, state: Option<&str>, message: &str) -> Failure {
         use errors::*;
-        let server = self.name();
-        let Some(reply) = reply_of(error) else {
-            return broken(&server, error);
-        };
-        let (said, state) = (reply.message().trim_end_matches('.'), reply.code());
-        let advice = match reply.number() {
+        let (server, said) = (self.name(), message.trim_end_matches('.'));
+        let advice = match number {
             LOCK_TIMEOUT | DEADLOCK | NAMED_LOCK_DEADLOCK => return kept_waiting(&server, said),
             PREVENTED_BY_OPTION if said.contains("only") => return lost(&server, said),
             PACKET_TOO_LARGE => "Raise max_allowed_packet",

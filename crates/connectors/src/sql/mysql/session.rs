@@ -1,9 +1,9 @@
 //! One MySQL or MariaDB session, on which no call waits for ever.
 
 use async_trait::async_trait;
-use sqlx::mysql::{MySqlArguments, MySqlRow};
+use sqlx::mysql::{MySqlArguments, MySqlColumn, MySqlRow};
 use sqlx::query::Query;
-use sqlx::{AssertSqlSafe, Connection, Executor, MySql, Row as _};
+use sqlx::{AssertSqlSafe, Connection, Executor, MySql, Row as _, SqlSafeStr, Statement};
 
 use super::server::{Server, reply_of};
 use crate::fault::{Result, crashed, refused};
@@ -108,6 +108,14 @@ impl MySqlSession {
             }
             Err(error) => Err(self.server().failure(&error)),
         }
+    }
+
+    /// Those that a query would give.
+    pub async fn columns_of(&mut self, sql: &str) -> Result<Vec<MySqlColumn>> {
+        let prepare = self.connection.prepare(AssertSqlSafe(sql).into_sql_str());
+        let statement = self.watch.over(prepare).await;
+        let statement = statement.map_err(|error| self.server().failure(&error))?;
+        Ok(statement.columns().to_vec())
     }
 
     pub async fn close(self) {
