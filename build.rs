@@ -16,9 +16,18 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// In the order of the cascade.
-const STYLES: [&str; 10] = [
-    "tokens", "base", "icons", "shell", "layout", "controls", "tables", "instance", "rows",
+const STYLES: [&str; 11] = [
+    "tokens",
+    "base",
+    "icons",
+    "shell",
+    "layout",
+    "controls",
+    "tables",
+    "instance",
+    "rows",
     "captures",
+    "deploying",
 ];
 /// What the outer build sets for the server, or for clippy, and the wasm build must not inherit.
 const OUTER_SETTINGS: [&str; 5] = [

@@ -12,3 +12,17 @@ customElements.define(
     }
   },
 );
+
+// A chosen file goes into its text area, where it can be read and mended before it is sent.
+document.addEventListener("change", async ({ target }) => {
+  const area = document.getElementById(target.dataset.readInto);
+  const file = target.files?.[0];
+  if (!area || !file) return;
+  const notice = target.form.querySelector("[data-failure]");
+  try {
+    area.value = new TextDecoder("utf-8", { fatal: true }).decode(await file.arrayBuffer());
+    notice.textContent = "";
+  } catch {
+    notice.textContent = `${file.name} cannot be read as UTF-8 text. Save it as UTF-8.`;
+  }
+});

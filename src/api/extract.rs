@@ -130,19 +130,23 @@ impl<S: Send + Sync> FromRequest<S> for Fields {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, ProblemDetails> {
         let Body(bytes) = Body::from_request(request, state).await?;
+        Self::parse(&bytes)
+    }
+}
+
+impl Fields {
+    pub fn parse(bytes: &[u8]) -> Result<Self, ProblemDetails> {
         if bytes.trim_ascii().is_empty() {
             return Ok(Self(Map::new()));
         }
         let not_json = |detail| ProblemDetails::new(StatusCode::BAD_REQUEST, detail);
-        match serde_json::from_slice(&bytes) {
+        match serde_json::from_slice(bytes) {
             Ok(Value::Object(fields)) => Ok(Self(fields)),
             Ok(_) => Err(not_json("The body must be a JSON object.".to_owned())),
             Err(error) => Err(not_json(format!("The body is not JSON: {error}."))),
         }
     }
-}
 
-impl Fields {
     pub fn read<T: DeserializeOwned>(self) -> Result<T, Error> {
         serde_path_to_error::deserialize(Value::Object(self.0)).map_err(invalid)
     }

@@ -3,6 +3,7 @@
 mod approvals;
 mod captures;
 mod connections;
+mod deployments;
 mod extract;
 mod instances;
 mod problem;
@@ -23,7 +24,10 @@ use model::{Error, Service};
 use serde::{Deserialize, Serialize};
 use tower_http::set_header::SetResponseHeaderLayer;
 
-pub use self::problem::ProblemDetails;
+pub use self::{
+    deployments::{MAX_DEPLOY_BYTES, over_the_limit},
+    problem::ProblemDetails,
+};
 
 pub const PREFIX: &str = "/api/v1";
 
@@ -60,8 +64,30 @@ pub fn router(service: Arc<dyn Service>) -> Router {
         )
     };
     Router::new()
-        .route("/workflows", get(workflows::all).post(workflows::deploy))
-        .route("/workflows/{name}", get(workflows::one))
+        .route(
+            "/workflows",
+            get(workflows::all).post(deployments::deploy_one),
+        )
+        .route(
+            "/deployments",
+            post(deployments::deploy_all).layer(DefaultBodyLimit::max(MAX_DEPLOY_BYTES)),
+        )
+        .route(
+            "/workflows/{name}",
+            get(workflows::one).delete(deployments::delete),
+        )
+        .route("/workflows/{name}/disable", post(deployments::disable))
+        .route("/workflows/{name}/enable", post(deployments::enable))
+        .route("/workflows/{name}/versions", get(deployments::versions))
+        .route(
+            "/workflows/{name}/versions/{number}",
+            get(deployments::version),
+        )
+        .route("/workflows/{name}/difference", get(deployments::difference))
+        .route(
+            "/instances/{id}/difference",
+            get(deployments::instance_difference),
+        )
         .route("/workflows/{name}/instances", post(workflows::start))
         .route("/workflows/{name}/preview/{task}", post(workflows::preview))
         .route("/workflows/{name}/reset", post(workflows::reset))

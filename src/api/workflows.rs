@@ -1,40 +1,34 @@
 use std::collections::BTreeMap;
 
-use model::{Deployed, Error, InstanceView, StartRequest, WorkflowView};
+use axum::http::HeaderMap;
+use model::{Error, InstanceView, StartRequest, WorkflowView};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
     Answer, Items, answer,
-    extract::{Body, Call, Fields, Path, Query},
+    extract::{Call, Fields, Path, Query},
     instances::{Wait, maybe_wait},
     list,
 };
 
-pub async fn all(call: Call) -> Answer<Items<WorkflowView>> {
-    list(call.service.workflows(&call.caller).await)
+#[derive(Deserialize)]
+pub struct Search {
+    #[serde(default)]
+    search: String,
+}
+
+pub async fn all(
+    call: Call,
+    Query(Search { search }): Query<Search>,
+) -> Answer<Items<WorkflowView>> {
+    let mut workflows = call.service.workflows(&call.caller).await?;
+    workflows.retain(|workflow| workflow.matches(&search));
+    list(Ok(workflows))
 }
 
 pub async fn one(call: Call, Path(name): Path<String>) -> Answer<WorkflowView> {
     answer(call.service.workflow(&call.caller, &name).await)
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Folder {
-    dir: Option<String>,
-}
-
-pub async fn deploy(
-    call: Call,
-    Query(folder): Query<Folder>,
-    Body(file): Body,
-) -> Answer<Deployed> {
-    answer(
-        call.service
-            .deploy(&call.caller, &file, folder.dir.as_deref())
-            .await,
-    )
 }
 
 #[derive(Deserialize)]
@@ -49,13 +43,28 @@ pub async fn start(
     call: Call,
     Path(name): Path<String>,
     Query(wait): Query<Wait>,
-    fields: Fields,
+    headers: HeaderMap,
+    mut fields: Fields,
 ) -> Answer<InstanceView> {
-    let instance = call
-        .service
-        .start(&call.caller, &name, start_request(fields)?)
-        .await?;
+    let request = StartRequest {
+        key: idempotency_key(&headers, fields.take("key")?)?,
+        ..start_request(fields)?
+    };
+    let instance = call.service.start(&call.caller, &name, request).await?;
     answer(maybe_wait(&call, instance, wait.wait).await)
+}
+
+fn idempotency_key(headers: &HeaderMap, in_body: Option<String>) -> Result<Option<String>, Error> {
+    let Some(header) = headers.get("idempotency-key") else {
+        return Ok(in_body);
+    };
+    match str::from_utf8(header.as_bytes()) {
+        Ok(key) if in_body.is_none_or(|other| other == key) => Ok(Some(key.to_owned())),
+        _ => Err(Error::in_field(
+            "key",
+            "Give one key, in UTF-8: in the Idempotency-Key header, or in the body.",
+        )),
+    }
 }
 
 pub async fn reset(call: Call, Path(name): Path<String>) -> Answer<model::Reset> {
@@ -97,5 +106,9 @@ fn start_request(fields: Fields) -> Result<StartRequest, Error> {
         )),
     };
     let params = params.into_iter().map(as_text).collect::<Result<_, _>>()?;
-    Ok(StartRequest { params, date })
+    Ok(StartRequest {
+        params,
+        date,
+        key: None,
+    })
 }

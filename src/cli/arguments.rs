@@ -50,21 +50,19 @@ pub enum Command {
     /// Make tokens for the API and for the commands below
     #[command(subcommand)]
     Token(TokenCommand),
-    /// Send workflow files to the server
-    Deploy {
-        #[arg(required = true, value_name = "FILE|DIR")]
-        paths: Vec<PathBuf>,
-        /// The workflows' folder on the server [default: each file's own folder]
-        #[arg(long)]
-        dir: Option<String>,
-        #[command(flatten)]
-        server: Remote,
-    },
+    /// Send workflow files, and folders of them, to the server: all or nothing
+    Deploy(super::deploy::DeployArguments),
+    /// List, compare, disable and delete deployed workflows
+    #[command(subcommand)]
+    Workflow(super::workflows::WorkflowCommand),
     /// Start an instance of a deployed workflow
     Start {
         name: String,
         #[command(flatten)]
         start: Inputs,
+        /// A repeat with this key gives the same instance, and starts nothing
+        #[arg(long)]
+        key: Option<String>,
         /// Show progress until the instance ends
         #[arg(long)]
         wait: bool,
@@ -226,6 +224,7 @@ impl From<Inputs> for StartRequest {
         Self {
             params: start.params.into_iter().collect(),
             date: start.date,
+            key: None,
         }
     }
 }

@@ -81,14 +81,19 @@ impl Client {
             | StatusCode::GATEWAY_TIMEOUT => ErrorKind::Unavailable,
             _ => ErrorKind::Refused,
         };
-        let message = match problem {
-            Ok(problem) => problem.detail,
-            Err(_) => format!(
-                "{} answered {status}, and not as Reprise does. Check --server, with its base path.",
-                self.server
+        Err(match problem {
+            Ok(problem) => Error {
+                problems: problem.errors,
+                ..Error::new(kind, problem.detail)
+            },
+            Err(_) => Error::new(
+                kind,
+                format!(
+                    "{} answered {status}, and not as Reprise does. Check --server, with its base path.",
+                    self.server
+                ),
             ),
-        };
-        Err(Error::new(kind, message))
+        })
     }
 
     fn unreachable(&self, error: reqwest::Error) -> Error {

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use model::{Caller, RecoverRequest, Role, Service, StartRequest};
+use model::{
+    Caller, DeployRequest, Deployments, RecoverRequest, Role, Service, StartRequest, Submission,
+};
 use service::Reprise;
 
 use super::{
@@ -69,15 +71,19 @@ pub async fn demo(mut arguments: Serve) -> anyhow::Result<Exit> {
         );
     }
     std::fs::create_dir_all(&dir)?;
+    let mut request = DeployRequest::default();
     for (name, text) in SAMPLES {
         std::fs::write(dir.join(name), text)?;
-        if name.ends_with(".yaml") {
-            ready
-                .service
-                .deploy(&caller, text.as_bytes(), Some(folder))
-                .await?;
-        }
+        request
+            .workflows
+            .extend(name.ends_with(".yaml").then(|| Submission {
+                path: name.to_owned(),
+                text: text.to_owned(),
+                dir: Some(folder.to_owned()),
+                ..Submission::default()
+            }));
     }
+    ready.service.deploy_all(&caller, request).await?;
 
     let password = ready.new_password.clone().or_else(given_password);
     let password = password.as_ref().map_or(
@@ -102,7 +108,7 @@ pub async fn demo(mut arguments: Serve) -> anyhow::Result<Exit> {
 async fn play(service: Arc<Reprise>, caller: Caller) -> model::Result<()> {
     let for_partner = |partner: &str| StartRequest {
         params: [("partner".into(), partner.into())].into(),
-        date: None,
+        ..StartRequest::default()
     };
     for workflow in [
         "nightly-orders",

@@ -7,6 +7,8 @@ mod client;
 mod connection_recovery;
 mod connections;
 mod demo;
+mod deploy;
+mod folders;
 mod local;
 mod logs;
 mod preview;
@@ -19,6 +21,7 @@ mod run;
 mod serve;
 mod values;
 mod workflow_file;
+mod workflows;
 
 use std::{io, process::ExitCode};
 
@@ -84,15 +87,21 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         Command::Token(TokenCommand::Create { role, name, data }) => {
             local::create_token(role, name, &data, out).await
         }
-        Command::Deploy { paths, dir, server } => {
-            remote::deploy(&server.connect()?, &paths, dir, out).await
-        }
+        Command::Deploy(arguments) => deploy::deploy(arguments, out).await,
+        Command::Workflow(command) => workflows::run(command, out).await,
         Command::Start {
             name,
             start,
+            key,
             wait,
             server,
-        } => remote::start(&server.connect()?, &name, start.into(), wait, out).await,
+        } => {
+            let request = model::StartRequest {
+                key,
+                ..start.into()
+            };
+            remote::start(&server.connect()?, &name, request, wait, out).await
+        }
         Command::Instances { filter, server } => {
             remote::instances(&server.connect()?, &filter, out).await
         }

@@ -1,11 +1,7 @@
 //! The commands that are clients of the API.
 
-use std::{collections::HashMap, path::PathBuf};
-
-use anyhow::Context;
 use model::{
-    Deployed, InstanceId, InstanceView, Page, RecoverRequest, RecoveryPlan, StartRequest,
-    WorkflowView,
+    InstanceId, InstanceView, Page, RecoverRequest, RecoveryPlan, StartRequest, WorkflowView,
 };
 use reqwest::Method;
 use serde_json::json;
@@ -16,64 +12,7 @@ use super::{
     client::Client,
     print::{self, Output, note, outcome},
     progress::{Watched, follow},
-    workflow_file::{WorkflowFile, expand},
 };
-
-pub async fn deploy(
-    client: &Client,
-    paths: &[PathBuf],
-    dir: Option<String>,
-    out: Output,
-) -> anyhow::Result<Exit> {
-    let paths = expand(paths)?;
-    let (mut files, mut first_with_name) = (Vec::new(), HashMap::new());
-    for path in &paths {
-        match WorkflowFile::read(path) {
-            Err(faults) => note(&faults.to_string()),
-            Ok(file) => match first_with_name.insert(file.parsed.workflow.name.clone(), path) {
-                Some(other) => note(&format!(
-                    "{} and {} define the same workflow.",
-                    other.display(),
-                    path.display()
-                )),
-                None => files.push(file),
-            },
-        }
-    }
-    anyhow::ensure!(files.len() == paths.len(), "Nothing was deployed.");
-    for (file, path) in files.into_iter().zip(&paths) {
-        let request = client
-            .request(Method::POST, &["workflows"])
-            .query(&[("dir", dir.as_ref().unwrap_or(&file.dir))]);
-        let deployed: Deployed = client
-            .call(request.body(file.bytes))
-            .await
-            .with_context(|| path.display().to_string())?;
-        out.print(&deployed, || deployment(&deployed))?;
-    }
-    Ok(Exit::Done)
-}
-
-fn deployment(
-    Deployed {
-        workflow,
-        changed,
-        moved_from,
-    }: &Deployed,
-) -> String {
-    let news = match moved_from {
-        Some(old) => format!(
-            " Its folder has changed from {old} to {}, and its relative paths with it.",
-            workflow.dir
-        ),
-        None if *changed => String::new(),
-        None => " Its meaning has not changed.".into(),
-    };
-    format!(
-        "Deployed {} as version {}.{news}",
-        workflow.name, workflow.version
-    )
-}
 
 pub async fn start(
     client: &Client,

@@ -2,14 +2,13 @@
 
 use std::{
     fmt,
-    fs::{self, File},
+    fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
 };
 
-use anyhow::Context;
-use definition::{MAX_FILE_BYTES, Parsed};
-use model::{Location, Problem, counted};
+use definition::{Contents, MAX_FILE_BYTES, Parsed};
+use model::{Problem, counted};
 use serde::Serialize;
 
 use super::{
@@ -18,7 +17,8 @@ use super::{
 };
 
 pub struct WorkflowFile {
-    pub bytes: Vec<u8>,
+    /// As it is written, with its passwords.
+    pub text: String,
     pub parsed: Parsed,
     /// The full path of its folder.
     pub dir: String,
@@ -27,17 +27,12 @@ pub struct WorkflowFile {
 #[derive(Serialize)]
 pub struct Faults {
     file: String,
-    errors: Vec<Problem>,
+    pub errors: Vec<Problem>,
 }
 
 impl fmt::Display for Faults {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = |problem: &Problem| match problem.location {
-            Some(Location { line, column }) => {
-                format!("{}:{line}:{column}: {}", self.file, problem.message)
-            }
-            None => format!("{}: {}", self.file, problem.message),
-        };
+        let line = |problem: &Problem| problem.in_file(&self.file);
         f.write_str(&self.errors.iter().map(line).collect::<Vec<_>>().join("\n"))
     }
 }
@@ -55,15 +50,19 @@ impl WorkflowFile {
                 message: error.to_string(),
             }])
         })?;
+        let text = definition::decode(&bytes).map_err(|problem| faults(vec![problem]))?;
+        let mut parsed = definition::parse(&bytes).map_err(faults)?;
+        let carried = parsed.carry(|file| Contents::read(Path::new(&dir), file));
+        carried.map_err(faults)?;
         Ok(Self {
-            parsed: definition::parse(&bytes).map_err(faults)?,
-            bytes,
+            text: text.into_owned(),
+            parsed,
             dir,
         })
     }
 }
 
-fn bytes_and_folder(path: &Path) -> io::Result<(Vec<u8>, String)> {
+pub fn bytes_and_folder(path: &Path) -> io::Result<(Vec<u8>, String)> {
     let mut bytes = Vec::new();
     // One byte over the limit is enough for the parser to refuse the file.
     File::open(path)?
@@ -82,35 +81,10 @@ fn bytes_and_folder(path: &Path) -> io::Result<(Vec<u8>, String)> {
     ))
 }
 
-/// A folder stands for the YAML files directly in it.
+/// A folder stands for the workflow files in it, at any depth.
 pub fn expand(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for path in paths {
-        if !path.is_dir() {
-            files.push(path.clone());
-            continue;
-        }
-        let entries =
-            fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
-        let mut found: Vec<PathBuf> = entries.with_context(|| path.display().to_string())?;
-        found.retain(|file| {
-            let is_hidden = file
-                .file_name()
-                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
-            let is_yaml = file.extension().is_some_and(|end| {
-                end.eq_ignore_ascii_case("yaml") || end.eq_ignore_ascii_case("yml")
-            });
-            is_yaml && !is_hidden
-        });
-        anyhow::ensure!(
-            !found.is_empty(),
-            "{} holds no .yaml or .yml file.",
-            path.display()
-        );
-        found.sort();
-        files.extend(found);
-    }
-    Ok(files)
+    let found = super::folders::find(paths)?;
+    Ok(found.into_iter().flat_map(|it| it.workflows).collect())
 }
 
 /// A workflow that none of the files defines may be deployed already, so it gets only a remark.

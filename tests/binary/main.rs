@@ -8,6 +8,7 @@ mod connections;
 mod crash;
 mod definitions;
 mod demo;
+mod deploying;
 mod foreground;
 mod graph;
 mod inbox;

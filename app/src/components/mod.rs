@@ -2,6 +2,7 @@
 
 pub mod approval;
 pub mod dialog;
+pub mod difference;
 pub mod field;
 pub mod lacks;
 pub mod layout;

@@ -51,3 +51,7 @@ pub fn caller() -> Caller {
 pub fn may_operate() -> bool {
     caller().role >= Role::Operator
 }
+
+pub fn may_administer() -> bool {
+    caller().role >= Role::Administrator
+}

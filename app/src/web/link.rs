@@ -65,6 +65,10 @@ impl Link {
         Self::to(format!("/manage/workflows/{name}"))
     }
 
+    pub fn versions(workflow: &str) -> Self {
+        Self::to(Self::workflow(workflow).path + "/versions")
+    }
+
     pub fn connections() -> Self {
         Self::to("/manage/connections")
     }

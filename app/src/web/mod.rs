@@ -54,11 +54,15 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
         )
         .route(
             &at("/manage/workflows"),
-            get(workflows::list).post(workflows::start_from_list),
+            get(workflows::list).post(workflows::act_in_list),
         )
         .route(
             &at("/manage/workflows/{name}"),
             get(workflows::show).post(workflows::act),
+        )
+        .route(
+            &at("/manage/workflows/{name}/versions"),
+            get(workflows::versions::show),
         )
         .route(
             &at("/manage/connections"),

@@ -50,6 +50,13 @@ impl Fingerprint {
         ]))
     }
 
+    pub(crate) fn with_files(self, files: Vec<&model::FileStamp>) -> Self {
+        match files.is_empty() {
+            true => self,
+            false => Self::of(&json!([self.to_string(), files])),
+        }
+    }
+
     pub(crate) fn of_task(
         name: &str,
         when: Option<&Expression>,

@@ -1,7 +1,9 @@
 //! Parses and checks workflow files, and evaluates their templates and expressions.
 
+mod carried;
 mod database;
 mod fingerprint;
+mod glance;
 mod language;
 mod links;
 mod mapping;
@@ -11,13 +13,16 @@ mod redact;
 mod sql_text;
 mod steering;
 mod suggest;
+mod uses;
 mod workflow;
 mod yaml;
 
-use model::{Problem, Secret};
+use model::{FileStamp, Problem, Secret};
 
+pub use carried::{Contents, FILES_VARIABLE, ListedFile, MAX_CARRIED_BYTES};
 pub use database::Sql;
 pub use fingerprint::Fingerprint;
+pub use glance::{Glance, glance};
 pub use language::{
     EvalError, Expression, InstanceValues, MAX_VALUE_BYTES, Scope, TaskValues, Template, Variables,
 };
@@ -25,9 +30,12 @@ pub use links::{LinkProblem, MAX_NESTING, check_links};
 pub use mapping::Mapping;
 pub use parameter::{MAX_PARAMETER_BYTES, parameter_variable};
 pub use read::split_url;
+pub use redact::{conceal_passwords, concealed_password};
 pub use steering::{Child, Human, Link, Move, Wait};
+pub use suggest::nearest;
+pub use uses::{Use, UseKind};
 pub use workflow::*;
-pub use yaml::MAX_FILE_BYTES;
+pub use yaml::{MAX_FILE_BYTES, decode};
 
 pub type Value = serde_json::Value;
 
@@ -41,6 +49,8 @@ pub struct Parsed {
     pub source: String,
     /// The `login` of each url that came with a password, and that password, decoded.
     pub passwords: Vec<(String, Secret)>,
+    /// What `files` lists, once it has been [carried](Self::carry).
+    pub files: Vec<(FileStamp, Vec<u8>)>,
 }
 
 /// Every problem has a location, and none shows any part of a url's password.
@@ -61,5 +71,6 @@ pub fn parse(file: &[u8]) -> Result<Parsed, Vec<Problem>> {
         workflow,
         source,
         passwords,
+        files: Vec::new(),
     })
 }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, rc::Rc};
 
 use model::{Problem, Secret};
 
-use crate::yaml::{Document, Node, problem};
+use crate::yaml::{Document, Node, location_after, problem};
 
 /// A url that was written with a password.
 pub(crate) struct UrlPassword {
@@ -97,24 +97,52 @@ fn push_comments(source: &mut String, between: &str, passwords: &[&str]) {
             line = line.replace(&format!(":{password}@"), "@");
             line = line.replace(&format!("password={password}"), "password=");
         }
-        for (index, piece) in line.split("password=").enumerate() {
-            if index == 0 {
-                push_without_logins(source, piece);
-            } else {
-                *source += "password=";
-                let in_value = |c: char| c != '&' && !c.is_whitespace();
-                push_without_logins(source, piece.trim_start_matches(in_value));
-            }
+        push_without_passwords(source, &line, "");
+    }
+}
+
+const STARS: &str = "***";
+
+/// Any text, YAML or not, with stars for the passwords in its urls.
+pub fn conceal_passwords(text: &str) -> String {
+    let mut concealed = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        match line.contains("://") {
+            true => push_without_passwords(&mut concealed, line, STARS),
+            false => concealed += line,
+        }
+    }
+    concealed
+}
+
+/// Finds stars that [`conceal_passwords`] has left, which must not be taken for a password.
+pub fn concealed_password(text: &str) -> Option<Problem> {
+    let forms = [format!(":{STARS}@"), format!("password={STARS}")];
+    let offset = forms.iter().find_map(|form| text.find(form))?;
+    let message = "These stars stand for a password. Type it again, or take it out of the url to \
+                   keep the stored one.";
+    Some(problem(location_after(&text[..offset]), message))
+}
+
+fn push_without_passwords(source: &mut String, line: &str, stand_in: &str) {
+    for (index, piece) in line.split("password=").enumerate() {
+        let in_value = |c: char| c != '&' && !c.is_whitespace();
+        if index == 0 {
+            push_without_logins(source, piece, stand_in);
+        } else {
+            source.extend(["password=", stand_in]);
+            push_without_logins(source, piece.trim_start_matches(in_value), stand_in);
         }
     }
 }
 
-fn push_without_logins(source: &mut String, text: &str) {
+fn push_without_logins(source: &mut String, text: &str, stand_in: &str) {
     for (index, piece) in text.split_inclusive("://").enumerate() {
         let colon = piece.find([':', '/', ' ']);
         match colon.zip(piece.rfind('@')) {
             Some((colon, at)) if index > 0 && colon < at && piece[colon..].starts_with(':') => {
-                source.extend([&piece[..colon], &piece[at..]]);
+                let kept = colon + usize::from(!stand_in.is_empty());
+                source.extend([&piece[..kept], stand_in, &piece[at..]]);
             }
             _ => *source += piece,
         }

@@ -21,7 +21,8 @@ pub(crate) fn instead_of<'a>(given: &str, known: impl IntoIterator<Item = &'a st
     format!("Choose from `{}`{more}.", known.join("`, `"))
 }
 
-pub(crate) fn nearest<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
+/// The one of `known` that `given` is most likely a slip for.
+pub fn nearest<'a>(given: &str, known: &[&'a str]) -> Option<&'a str> {
     let given = given.chars().take(100).collect::<String>().to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&given, &name.to_lowercase());
     known

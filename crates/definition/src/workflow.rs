@@ -15,6 +15,7 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Workflow {
     pub name: String,
+    pub name_location: model::Location,
     pub recovery: RecoveryMode,
     pub max_running: Option<u32>,
     /// The time limit of an instance, from its start or its recovery by hand.
@@ -23,6 +24,9 @@ pub struct Workflow {
     pub parameters: BTreeMap<String, Option<String>>,
     /// In file order, with the `on_failure` ones last.
     pub tasks: Vec<Task>,
+    pub files: Vec<crate::ListedFile>,
+    /// The names that it gives outright. A template may choose others.
+    pub uses: Vec<crate::Use>,
     pub fingerprint: Fingerprint,
     pub(crate) parameter_types: BTreeMap<String, ParameterType>,
     pub(crate) positions: Arc<HashMap<String, usize>>,
@@ -58,6 +62,21 @@ impl Workflow {
             },
             _ => None,
         })
+    }
+
+    /// The tasks that keep a place in their source from one instance to the next.
+    pub fn tasks_with_feeds(&self) -> impl Iterator<Item = &str> {
+        let has_feed = |task: &&Task| match &task.action {
+            Action::Mapping(mapping) => !matches!(
+                mapping.source,
+                crate::mapping::Source::Files { .. } | crate::mapping::Source::Database { .. }
+            ),
+            _ => false,
+        };
+        self.tasks
+            .iter()
+            .filter(has_feed)
+            .map(|task| task.name.as_str())
     }
 
     /// The secrets that its commands ask for.

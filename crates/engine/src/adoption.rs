@@ -148,6 +148,7 @@ pub(crate) async fn sweep(engine: &Engine, owner: OwnerId, instances: &[Stored])
     for id in attempt_ids {
         // Most commands never wrote one.
         let _ = std::fs::remove_file(engine.folder.output_file(&id));
+        let _ = std::fs::remove_dir_all(engine.folder.copies(&id));
     }
     Ok(())
 }

@@ -5,12 +5,13 @@ use std::{
     sync::{Arc, Mutex, MutexGuard},
 };
 
-use definition::{Parsed, Workflow};
+use definition::Workflow;
 use machine::{Circumstances, Deployed, Instance};
-use model::{Error, ErrorKind, InstanceView, Result, VersionId};
-use store::{Origin, StoredVersion};
+use model::{Disabled, Error, ErrorKind, InstanceView, Result, VersionId};
+use store::{Origin, Standing, Store, StoredVersion};
+use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 
-use crate::{Duty, Engine, secrets::SecretName};
+use crate::Engine;
 
 pub struct Version {
     pub id: VersionId,
@@ -18,26 +19,71 @@ pub struct Version {
     pub stored: StoredVersion,
 }
 
-#[derive(Default)]
-pub(crate) struct Catalog(Mutex<Entries>);
+pub(crate) struct Catalog {
+    entries: Mutex<Entries>,
+    pub releasing: Arc<tokio::sync::Mutex<()>>,
+}
 
 #[derive(Default)]
 struct Entries {
     parsed: HashMap<VersionId, Arc<Version>>,
     /// What is deployed or, in a `run`, the file that it was given.
     current: BTreeMap<String, VersionId>,
+    standings: BTreeMap<String, Standing>,
+    gates: HashMap<String, Arc<RwLock<()>>>,
 }
 
 impl Catalog {
-    pub fn new(deployed: Vec<(String, VersionId)>) -> Self {
-        Self(Mutex::new(Entries {
-            current: deployed.into_iter().collect(),
-            ..Entries::default()
-        }))
+    pub fn new(deployed: Vec<(String, VersionId)>, standings: BTreeMap<String, Standing>) -> Self {
+        Self {
+            entries: Mutex::new(Entries {
+                current: deployed.into_iter().collect(),
+                standings,
+                ..Entries::default()
+            }),
+            releasing: Arc::default(),
+        }
+    }
+
+    pub async fn reload(&self, store: &Store) -> store::Result<()> {
+        let (deployed, standings) = (store.deployed().await?, store.standings().await?);
+        let mut entries = self.entries();
+        (entries.current, entries.standings) = (deployed.into_iter().collect(), standings);
+        Ok(())
+    }
+
+    /// Under one lock, so that nobody sees half of a release.
+    pub fn take_in(&self, versions: &[Arc<Version>], standings: BTreeMap<String, Standing>) {
+        let mut entries = self.entries();
+        for version in versions {
+            entries.parsed.insert(version.id, version.clone());
+            entries
+                .current
+                .insert(version.workflow.name.clone(), version.id);
+        }
+        for (name, standing) in standings {
+            if standing.deleted.is_some() {
+                entries.current.remove(&name);
+            }
+            entries.standings.insert(name, standing);
+        }
+    }
+
+    /// Starts and recoveries hold it to read, and a delete or a disable to write.
+    pub fn gate(&self, workflow: &str) -> Arc<RwLock<()>> {
+        let mut entries = self.entries();
+        match entries.gates.get(workflow) {
+            Some(gate) => gate.clone(),
+            None => entries
+                .gates
+                .entry(workflow.to_owned())
+                .or_default()
+                .clone(),
+        }
     }
 
     fn entries(&self) -> MutexGuard<'_, Entries> {
-        self.0.lock().expect("nothing panics under this lock")
+        self.entries.lock().expect("nothing panics under this lock")
     }
 }
 
@@ -45,6 +91,7 @@ impl Catalog {
 pub(crate) struct Versions {
     pub original: Arc<Version>,
     pub current: Option<Arc<Version>>,
+    pub deleted: bool,
 }
 
 impl Versions {
@@ -61,63 +108,58 @@ impl Versions {
                 moved: current.stored.dir != original.stored.dir,
             }),
             later: None,
+            deleted: self.deleted,
         }
     }
 }
 
 impl Engine {
-    /// Stores a checked file, and makes it the workflow's current version.
-    pub async fn deploy(self: &Arc<Self>, parsed: Parsed, dir: String) -> Result<Arc<Version>> {
-        let Parsed {
-            workflow,
-            source,
-            passwords,
-        } = parsed;
-        let origin = match self.duty {
-            Duty::Serve => Origin::Deploy,
-            Duty::RunOne => Origin::Run,
-        };
-        let key = |login: &str| {
-            SecretName::Login {
-                origin,
-                workflow: &workflow.name,
-                login,
+    pub fn standing(&self, workflow: &str) -> Standing {
+        let entries = self.catalog.entries();
+        entries.standings.get(workflow).cloned().unwrap_or_default()
+    }
+
+    /// Of each workflow that was ever deployed.
+    pub fn standings(&self) -> BTreeMap<String, Standing> {
+        self.catalog.entries().standings.clone()
+    }
+
+    pub fn disabled(&self, workflow: &str) -> Option<Disabled> {
+        self.standing(workflow).disabled
+    }
+
+    /// Whether the workflow has been deleted since this version.
+    pub fn is_retired(&self, version: &Version) -> bool {
+        let entries = self.catalog.entries();
+        let standing = entries.standings.get(&version.workflow.name);
+        let last = standing.and_then(|it| it.retired_through);
+        version.stored.origin == Origin::Deploy && last.is_some_and(|last| version.id.0 <= last.0)
+    }
+
+    /// Nobody deletes or disables the workflow until the guard is dropped.
+    pub(crate) async fn hold_open(&self, workflow: &str) -> OwnedRwLockReadGuard<()> {
+        self.catalog.gate(workflow).read_owned().await
+    }
+
+    pub(crate) fn may_start(&self, version: &Version) -> Result<()> {
+        let name = &version.workflow.name;
+        if self.is_retired(version) {
+            return Err(Error::refused(format!("{name} has been deleted.")));
+        }
+        let entries = self.catalog.entries();
+        match entries
+            .standings
+            .get(name)
+            .and_then(|it| it.disabled.as_ref())
+        {
+            Some(Disabled { by, reason, .. }) if version.stored.origin == Origin::Deploy => {
+                Err(Error::refused(format!(
+                    "{name} was disabled by {by} ({reason}). Enable it under Manage → Workflows, \
+                     or with `reprise workflow enable {name}`."
+                )))
             }
-            .key()
-        };
-        let passwords: Vec<_> = passwords
-            .into_iter()
-            .map(|(login, password)| (key(&login), password))
-            .collect();
-        let draft = StoredVersion {
-            number: 0,
-            workflow: workflow.name.clone(),
-            origin,
-            source,
-            dir,
-            created_at: self.clock.now(),
-        };
-        let engine = self.clone();
-        self.edit(async move {
-            let (id, stored) = engine.store.add_version(&draft, &passwords).await?;
-            // The passwords come first, so that no start finds the version without them.
-            let _ = engine.reload_settings().await;
-            let version = Arc::new(Version {
-                id,
-                workflow,
-                stored,
-            });
-            let mut entries = engine.catalog.entries();
-            entries.parsed.insert(id, version.clone());
-            // Of two deploys at once, the one that the store took last wins here too.
-            let current = entries
-                .current
-                .entry(version.workflow.name.clone())
-                .or_insert(id);
-            current.0 = current.0.max(id.0);
-            Ok(version)
-        })
-        .await
+            _ => Ok(()),
+        }
     }
 
     pub fn deployed_names(&self) -> Vec<String> {
@@ -137,13 +179,14 @@ impl Engine {
             return Ok(version.clone());
         }
         let stored = self.store.version(id).await?;
-        let parsed = definition::parse(stored.source.as_bytes()).map_err(|problems| {
+        let mut parsed = definition::parse(stored.source.as_bytes()).map_err(|problems| {
             let message = format!(
                 "Version {} of {} cannot be read: {}",
                 id.0, stored.workflow, problems[0]
             );
             Error::new(ErrorKind::Unavailable, message)
         })?;
+        parsed.workflow.pin(&stored.files);
         let version = Arc::new(Version {
             id,
             workflow: parsed.workflow,
@@ -159,8 +202,10 @@ impl Engine {
     }
 
     pub(crate) async fn versions_of(&self, instance: &Instance) -> Result<Versions> {
+        let original = self.version(instance.version).await?;
         Ok(Versions {
-            original: self.version(instance.version).await?,
+            deleted: self.is_retired(&original),
+            original,
             current: self.current_version(&instance.workflow).await?,
         })
     }

@@ -68,6 +68,11 @@ impl DataFolder {
         self.0.join("outputs").join(attempt_id)
     }
 
+    /// An attempt's copies of the files of its version.
+    pub(crate) fn copies(&self, attempt_id: &str) -> PathBuf {
+        self.0.join("files").join(attempt_id)
+    }
+
     /// Its text changes with each edit of the settings.
     pub(crate) fn edit_stamp(&self) -> PathBuf {
         self.0.join("edit.stamp")

@@ -124,7 +124,7 @@ impl Engine {
             duty: config.duty,
             node: config.node,
             guardian: Guardian::new(config.guardian, owners.guardian_lock(owners.me)),
-            catalog: Catalog::new(deployed),
+            catalog: Catalog::new(deployed, store.standings().await?),
             queue: Queue::default(),
             rescheduled: tokio::sync::Notify::new(),
             mailer: Mailer::default(),
@@ -180,6 +180,13 @@ impl Engine {
     /// Returns once what was ordered is durable.
     pub async fn order(self: &Arc<Self>, id: InstanceId, order: Order) -> Result<InstanceView> {
         self.require_store()?;
+        let _open = match order {
+            Order::Recover { .. } => Some(
+                self.hold_open(&self.stored(id).await?.instance.workflow)
+                    .await,
+            ),
+            _ => None,
+        };
         self.ask(id, Seed::InStore, order).await
     }
 

@@ -19,6 +19,11 @@ impl Engine {
             .await?)
     }
 
+    pub async fn refuse_if_live(&self, workflow: &str) -> Result<()> {
+        let live = self.live_instances(workflow, 1).await?.pop();
+        live.map_or(Ok(()), |it| Err(still_live(it.instance.id, workflow)))
+    }
+
     /// Cancels what a killed `run` has left live, which nothing else can do without a server.
     pub async fn cancel_abandoned(
         self: &std::sync::Arc<Self>,
@@ -44,9 +49,7 @@ impl Engine {
         // Read first: an attempt that starts from here on keeps its entry, by its new stamp.
         let mut captures = self.store.captures().await?;
         captures.retain(|capture| capture.workflow == workflow);
-        if let Some(stored) = self.live_instances(workflow, 1).await?.pop() {
-            return Err(still_live(stored.instance.id, workflow));
-        }
+        self.refuse_if_live(workflow).await?;
         let (mut seen, mut reset) = (Vec::new(), Reset::default());
         // A source that is away must not keep the others holding their logs.
         let removals = captures.iter().map(|it| self.remove_capture(it, false));

@@ -69,6 +69,8 @@ impl Engine {
         if self.draining.is_cancelled() {
             return Err(shutting_down());
         }
+        let _open = self.hold_open(&version.workflow.name).await;
+        self.may_start(&version)?;
         let now = self.clock.now();
         let id = InstanceId(self.ids.next(now));
         let mut instance = Instance::queued(

@@ -24,6 +24,8 @@ pub struct Circumstances<'a> {
     pub changed: Option<Deployed<'a>>,
     /// A later instance with the same parameters that has started.
     pub later: Option<InstanceId>,
+    /// The workflow has been deleted since, with all that it kept at sources and targets.
+    pub deleted: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ pub fn plan_recovery(
     around: Circumstances,
     request: &RecoverRequest,
 ) -> RecoveryPlan {
-    let possible = dead_end(instance, around.original).is_none();
+    let possible = dead_end(instance, around.original).is_none() && !around.deleted;
     let stopped = possible && instance.state.is_stopped();
     let changed = around.changed.filter(|_| stopped);
     RecoveryPlan {
@@ -116,6 +118,9 @@ fn dead_end(instance: &Instance, workflow: &Workflow) -> Option<String> {
 fn refusal(instance: &Instance, around: Circumstances, request: &RecoverRequest) -> Option<String> {
     if let Some(why) = dead_end(instance, around.original) {
         return Some(why);
+    }
+    if around.deleted {
+        return Some("Its workflow has been deleted since it started.".into());
     }
     if instance.state.is_live() {
         let switches =

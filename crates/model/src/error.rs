@@ -57,6 +57,14 @@ impl Problem {
             message: message.into(),
         }
     }
+
+    /// As `file:line:column: message`.
+    pub fn in_file(&self, file: &str) -> String {
+        match self.location {
+            Some(Location { line, column }) => format!("{file}:{line}:{column}: {}", self.message),
+            None => format!("{file}: {}", self.message),
+        }
+    }
 }
 
 impl fmt::Display for Problem {

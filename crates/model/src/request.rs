@@ -13,6 +13,9 @@ pub struct StartRequest {
     pub params: Params,
     /// The business date. `None` is today in UTC.
     pub date: Option<Date>,
+    /// A start that repeats this key gets the first one's instance.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
 }
 
 words! {

@@ -1,19 +1,19 @@
 use async_trait::async_trait;
 
 use crate::{
-    AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections, Deployed,
-    Discarded, EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary, InstanceFilter,
-    InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView, Page, Preview,
-    PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings, Reject,
-    RejectChoice, RejectFilter, Resent, Reset, Result, Revision, SavedConnection, Secret,
-    SecretView, SmtpEdit, SmtpSettings, StartRequest, VariableView, WorkflowView,
+    AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections, Discarded,
+    EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary, InstanceFilter, InstanceId,
+    InstanceView, LogChunk, LogRequest, MailId, MailView, Page, Preview, PreviewRequest,
+    QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings, Reject, RejectChoice,
+    RejectFilter, Resent, Reset, Result, Revision, SavedConnection, Secret, SecretView, SmtpEdit,
+    SmtpSettings, StartRequest, VariableView, WorkflowView,
 };
 
 /// All that the console, the API and `run` can do.
 ///
 /// A change is durable once its call returns `Ok`. Permissions are checked here and nowhere else.
 #[async_trait]
-pub trait Service: crate::Approvals + crate::Captures + Send + Sync {
+pub trait Service: crate::Approvals + crate::Captures + crate::Deployments + Send + Sync {
     /// Returns a token for a cookie, good for [`SESSION_SECONDS`](crate::SESSION_SECONDS).
     async fn log_in(&self, user: &str, password: Secret) -> Result<Secret>;
     async fn log_out(&self, session: &Secret) -> Result<()>;
@@ -25,8 +25,6 @@ pub trait Service: crate::Approvals + crate::Captures + Send + Sync {
     /// Waits until the revision is not `seen`. Returns `None` once the server is shutting down.
     async fn changed(&self, caller: &Caller, seen: Revision) -> Option<Revision>;
 
-    /// `dir` is the file's folder on the server. `None` keeps that of the version before.
-    async fn deploy(&self, caller: &Caller, file: &[u8], dir: Option<&str>) -> Result<Deployed>;
     async fn workflows(&self, caller: &Caller) -> Result<Vec<WorkflowView>>;
     async fn workflow(&self, caller: &Caller, name: &str) -> Result<WorkflowView>;
 

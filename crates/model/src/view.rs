@@ -217,8 +217,23 @@ pub struct WorkflowView {
     pub dir: String,
     /// The file as it was deployed, without its passwords.
     pub source: String,
+    pub files: Vec<crate::FileStamp>,
+    pub deployed_by: String,
     pub deployed_at: Timestamp,
+    /// The file that it was last deployed from.
+    pub came_from: Option<String>,
+    pub disabled: Option<crate::Disabled>,
     pub latest: Option<LatestInstance>,
+}
+
+impl WorkflowView {
+    /// Each word of `search` is in its name, a task's name or its folder, in any letter case.
+    pub fn matches(&self, search: &str) -> bool {
+        let tasks = self.tasks.iter().map(|task| &task.name);
+        let texts = tasks.chain([&self.name, &self.dir]);
+        let has = |word| texts.clone().any(|it| it.to_lowercase().contains(word));
+        search.to_lowercase().split_whitespace().all(has)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -238,6 +253,7 @@ pub struct Deployed {
     pub changed: bool,
     /// The folder of the version that it replaces, if that was another.
     pub moved_from: Option<String>,
+    pub warnings: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

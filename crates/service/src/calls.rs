@@ -1,13 +1,14 @@
 //! Each call of the service, with the role that it needs. Every role may read.
 
 mod approvals;
+mod deployments;
 mod hosts;
 
 use async_trait::async_trait;
 use engine::Order;
 use model::{
     AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections,
-    DEFAULT_PAGE_SIZE, Deployed, Discarded, Error, EventView, IfUsed, Inbox, InboxFilter, InboxId,
+    DEFAULT_PAGE_SIZE, Discarded, Error, EventView, IfUsed, Inbox, InboxFilter, InboxId,
     InboxSummary, InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView,
     Page, Preview, PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings,
     Reject, RejectChoice, RejectFilter, Resent, Reset, Result, Revision,
@@ -44,21 +45,12 @@ impl Service for Reprise {
         self.engine.changed(seen).await
     }
 
-    async fn deploy(&self, caller: &Caller, file: &[u8], dir: Option<&str>) -> Result<Deployed> {
-        require(caller, Administrator)?;
-        self.deploy_file(file, dir).await
-    }
-
     async fn workflows(&self, _: &Caller) -> Result<Vec<WorkflowView>> {
-        let mut views = Vec::new();
-        for version in self.deployed_versions().await? {
-            views.push(self.workflow_view(&version).await?);
-        }
-        Ok(views)
+        self.workflow_views().await
     }
 
     async fn workflow(&self, _: &Caller, name: &str) -> Result<WorkflowView> {
-        self.workflow_view(&*self.deployed(name).await?).await
+        self.find_workflow(name).await
     }
 
     async fn connections(&self, _: &Caller) -> Result<Vec<ConnectionView>> {

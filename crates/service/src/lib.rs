@@ -3,7 +3,10 @@
 mod access;
 mod calls;
 mod connections;
+mod deploy;
+mod difference;
 mod foreground;
+mod history;
 mod inbox;
 mod logs;
 mod names;

@@ -1,14 +1,30 @@
-//! Deploying workflows, and starting them.
+//! The deployed workflows, and starting them.
 
-use std::{path::Path, sync::Arc};
+use std::{collections::HashMap, sync::Arc};
 
-use engine::Version;
+use engine::{Start, Version};
 use machine::Instance;
 use model::{
-    Caller, Date, Deployed, Error, InstanceView, LatestInstance, Result, StartRequest, WorkflowView,
+    Caller, Date, Error, InstanceId, InstanceView, LatestInstance, Result, StartRequest,
+    WorkflowView,
 };
+use store::StartKey;
 
 use crate::Reprise;
+
+const MAX_KEY_BYTES: usize = 255;
+
+fn start_key(workflow: &str, key: Option<&str>) -> Result<Option<StartKey>> {
+    match key {
+        Some(key)
+            if key.is_empty() || key.len() > MAX_KEY_BYTES || key.contains(char::is_control) =>
+        {
+            let message = format!("Give 1 to {MAX_KEY_BYTES} bytes of text, on one line.");
+            Err(Error::in_field("key", message))
+        }
+        _ => Ok(key.map(|key| StartKey::new("request", &[&workflow, &key]))),
+    }
+}
 
 fn doubling_warning(instance: &Instance) -> Option<String> {
     let Instance {
@@ -22,40 +38,6 @@ fn doubling_warning(instance: &Instance) -> Option<String> {
 }
 
 impl Reprise {
-    pub(crate) async fn deploy_file(&self, file: &[u8], dir: Option<&str>) -> Result<Deployed> {
-        let parsed = definition::parse(file).map_err(Error::invalid)?;
-        let before = self.engine.current_version(&parsed.workflow.name).await?;
-        let dir = match (dir, &before) {
-            (Some(dir), _) if !Path::new(dir).is_absolute() || !Path::new(dir).is_dir() => {
-                let message = format!(
-                    "{dir} is not the full path of a folder on the server. Name the workflow's folder there (--dir)."
-                );
-                return Err(Error::in_field("dir", message));
-            }
-            (Some(dir), _) => dir.to_owned(),
-            (None, Some(before)) => before.stored.dir.clone(),
-            (None, None) => std::env::current_dir()
-                .map_err(|error| {
-                    Error::in_field(
-                        "dir",
-                        format!("Give a folder, because the server has no working folder: {error}"),
-                    )
-                })?
-                .display()
-                .to_string(),
-        };
-        let version = self.engine.deploy(parsed, dir).await?;
-        Ok(Deployed {
-            moved_from: before
-                .as_ref()
-                .map(|before| before.stored.dir.clone())
-                .filter(|dir| *dir != version.stored.dir),
-            changed: before
-                .is_none_or(|before| before.workflow.fingerprint != version.workflow.fingerprint),
-            workflow: self.workflow_view(&version).await?,
-        })
-    }
-
     pub(crate) async fn deployed(&self, name: &str) -> Result<Arc<Version>> {
         let version = self.engine.current_version(name).await?;
         version.ok_or_else(|| {
@@ -71,15 +53,34 @@ impl Reprise {
         })
     }
 
-    pub(crate) async fn workflow_view(&self, version: &Version) -> Result<WorkflowView> {
-        let workflow = &version.workflow;
+    /// By name.
+    pub(crate) async fn workflow_views(&self) -> Result<Vec<WorkflowView>> {
+        let latest = self.engine.store.latest_instances().await?;
+        let latest = latest
+            .iter()
+            .map(|it| (&it.instance.workflow, &it.instance));
+        let latest: HashMap<_, _> = latest.collect();
+        let view =
+            |it: &Arc<Version>| self.workflow_view(it, latest.get(&it.workflow.name).copied());
+        Ok(self.deployed_versions().await?.iter().map(view).collect())
+    }
+
+    pub(crate) async fn find_workflow(&self, name: &str) -> Result<WorkflowView> {
+        let version = self.deployed(name).await?;
         let latest = self
             .engine
             .store
-            .instances(Some(&workflow.name), &[], None, 1)
-            .await?
-            .pop();
-        Ok(WorkflowView {
+            .instances(Some(name), &[], None, 1)
+            .await?;
+        Ok(self.workflow_view(&version, latest.first().map(|it| &it.instance)))
+    }
+
+    fn workflow_view(&self, version: &Version, latest: Option<&Instance>) -> WorkflowView {
+        let workflow = &version.workflow;
+        let standing = self.engine.standing(&workflow.name);
+        // A deleted workflow of the same name does not speak for this one.
+        let retired = standing.retired_through.map_or(0, |id| id.0);
+        WorkflowView {
             name: workflow.name.clone(),
             version: version.stored.number,
             recovery: workflow.recovery,
@@ -88,14 +89,20 @@ impl Reprise {
             tasks: machine::task_views(workflow),
             dir: version.stored.dir.clone(),
             source: version.stored.source.clone(),
+            files: version.stored.files.clone(),
+            deployed_by: version.stored.deployed_by.clone(),
             deployed_at: version.stored.created_at,
-            latest: latest.map(|stored| LatestInstance {
-                id: stored.instance.id,
-                state: stored.instance.state,
-                created_at: stored.instance.created_at,
-                warning: doubling_warning(&stored.instance),
-            }),
-        })
+            came_from: standing.came_from,
+            disabled: standing.disabled,
+            latest: latest
+                .filter(|it| it.version.0 > retired)
+                .map(|instance| LatestInstance {
+                    id: instance.id,
+                    state: instance.state,
+                    created_at: instance.created_at,
+                    warning: doubling_warning(instance),
+                }),
+        }
     }
 
     pub(crate) async fn start_version(
@@ -104,13 +111,41 @@ impl Reprise {
         version: Arc<Version>,
         request: StartRequest,
     ) -> Result<InstanceView> {
-        let params = version
-            .workflow
-            .bind(request.params)
-            .map_err(Error::invalid)?;
+        let key = start_key(&version.workflow.name, request.key.as_deref())?;
+        // Before the parameters are checked, as a deploy since the first try may have changed them.
+        if let Some(key) = &key
+            && let Some(id) = self.engine.store.started_with(key).await?
+        {
+            return self.repeated_start(id, request).await;
+        }
+        let params = version.workflow.bind(request.params.clone());
         let date = request.date.unwrap_or_else(|| self.today());
-        let start = engine::Start::new(params, date, caller.name.clone());
-        Ok(self.engine.start_instance(version, start).await?.instance)
+        let start = Start {
+            key,
+            ..Start::new(params.map_err(Error::invalid)?, date, caller.name.clone())
+        };
+        let started = self.engine.start_instance(version, start).await?;
+        match started.is_new {
+            true => Ok(started.instance),
+            false => self.repeated_start(started.instance.id, request).await,
+        }
+    }
+
+    /// A request with no date matches any, so that a retry may cross midnight.
+    async fn repeated_start(&self, id: InstanceId, request: StartRequest) -> Result<InstanceView> {
+        let instance = self.engine.stored(id).await?.instance;
+        let workflow = &self.engine.version(instance.version).await?.workflow;
+        if workflow
+            .bind(request.params)
+            .is_ok_and(|params| params == instance.params)
+            && request.date.is_none_or(|date| date == instance.date)
+        {
+            return self.engine.view(&instance).await;
+        }
+        Err(Error::refused(format!(
+            "This key has started instance {id}, with other parameters or another date. Nothing \
+             was started now. A new start needs a new key."
+        )))
     }
 
     pub(crate) fn today(&self) -> Date {

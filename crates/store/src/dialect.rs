@@ -185,6 +185,7 @@ impl Dialect {
                 include_str!("../../../migrations/sqlite/0004_schedules.sql"),
                 include_str!("../../../migrations/sqlite/0005_waits.sql"),
                 include_str!("../../../migrations/sqlite/0006_captures.sql"),
+                include_str!("../../../migrations/sqlite/0007_deployments.sql"),
             ],
             Self::Postgres => &[
                 include_str!("../../../migrations/postgres/0001_start.sql"),
@@ -193,6 +194,7 @@ impl Dialect {
                 include_str!("../../../migrations/postgres/0004_schedules.sql"),
                 include_str!("../../../migrations/postgres/0005_waits.sql"),
                 include_str!("../../../migrations/postgres/0006_captures.sql"),
+                include_str!("../../../migrations/postgres/0007_deployments.sql"),
             ],
         }
     }

@@ -125,6 +125,13 @@ impl Store {
         self.fetch(query).await
     }
 
+    /// The latest instance of each workflow that was ever deployed.
+    pub async fn latest_instances(&self) -> Result<Vec<Stored>> {
+        let latest = "(SELECT max(id) FROM instances WHERE workflow = workflows.name)";
+        self.fetch(select(&format!("id IN (SELECT {latest} FROM workflows)")))
+            .await
+    }
+
     pub async fn live_instances_of(&self, owner: OwnerId) -> Result<Vec<Stored>> {
         self.fetch(select(&format!("{} AND owner = $1", is_live())).bind(owner.0))
             .await

@@ -26,10 +26,10 @@ impl Key {
     }
 
     /// `purpose` is bound in, so that a sealed value cannot be moved to another row.
-    pub(crate) fn seal(&self, purpose: &str, text: &str) -> String {
+    pub(crate) fn seal(&self, purpose: &str, value: &(impl AsRef<[u8]> + ?Sized)) -> String {
         let nonce = XNonce::generate();
         let payload = Payload {
-            msg: text.as_bytes(),
+            msg: value.as_ref(),
             aad: purpose.as_bytes(),
         };
         let sealed = self
@@ -40,6 +40,10 @@ impl Key {
     }
 
     pub(crate) fn open(&self, purpose: &str, sealed: &str) -> Result<String> {
+        String::from_utf8(self.open_bytes(purpose, sealed)?).map_err(StoreError::damaged)
+    }
+
+    pub(crate) fn open_bytes(&self, purpose: &str, sealed: &str) -> Result<Vec<u8>> {
         let bytes = BASE64_STANDARD
             .decode(sealed)
             .map_err(StoreError::damaged)?;
@@ -50,10 +54,8 @@ impl Key {
             msg,
             aad: purpose.as_bytes(),
         };
-        let text = self
-            .0
+        self.0
             .decrypt(&XNonce::from(*nonce), payload)
-            .map_err(|_| StoreError::WrongKey)?;
-        String::from_utf8(text).map_err(StoreError::damaged)
+            .map_err(|_| StoreError::WrongKey)
     }
 }

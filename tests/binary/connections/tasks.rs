@@ -21,7 +21,9 @@ async fn missing_connection_says_how_to_define_it_and_recovery_takes_the_mended_
     let url = database.create_user("loader", "rightmarker22f1").await;
     let target = Target::postgres(database).await;
     site.write("orders.csv", orders(100));
-    site.deploy(LOADS_INTO_MAIN_DB);
+    site.write("flow.yaml", LOADS_INTO_MAIN_DB);
+    site.reprise(&["deploy", "flow.yaml", "--allow-missing"])
+        .ok();
     let failed = site
         .until_state(site.start("load"), InstanceState::Failed)
         .await;

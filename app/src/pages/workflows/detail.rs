@@ -1,20 +1,26 @@
 use leptos::prelude::*;
-use model::{TaskKind, WorkflowView, grouped};
+use model::{FileStamp, Severity, TaskKind, WorkflowView, counted, grouped, utc};
 
 use super::overview::latest;
 use crate::{
     components::{
-        dialog::ViewButton,
+        dialog::{PostButton, ViewButton},
         layout::{Facts, Panel, fact},
-        status::capitalized,
+        status::{Notice, capitalized},
         time::Time,
     },
-    web::{context::may_operate, link::Link},
+    web::{
+        context::{may_administer, may_operate},
+        link::Link,
+    },
 };
 
 pub fn content(workflow: &WorkflowView) -> AnyView {
     let name = &workflow.name;
-    let start = Link::workflow(name).with("start", name);
+    let disabled = workflow.disabled.as_ref().map(|it| {
+        let text = format!("Disabled by {} at {}: {}", it.by, utc(it.at), it.reason);
+        view! { <div id="disabled"><Notice severity=Severity::Warning text /></div> }
+    });
     let source = workflow.source.clone();
     view! {
         <header class="heading">
@@ -24,18 +30,53 @@ pub fn content(workflow: &WorkflowView) -> AnyView {
             </div>
             <div class="actions">
                 <a class="button" href=Link::monitor().with("workflow", name).href()>"Instances"</a>
-                <ViewButton to=start label="Start" class="button primary" />
+                <a class="button" href=Link::versions(name).href()>"Versions"</a>
+                {actions(workflow)}
             </div>
         </header>
+        {disabled}
         <div class="columns">
             <div class="stack">
                 {tasks(workflow)}
                 <Panel id="source" title="Source"><pre class="source" tabindex="0">{source}</pre></Panel>
             </div>
-            <div class="stack">{details(workflow)} {parameters(workflow)}</div>
+            <div class="stack">{details(workflow)} {parameters(workflow)} {files(workflow)}</div>
         </div>
     }
     .into_any()
+}
+
+fn actions(workflow: &WorkflowView) -> Vec<AnyView> {
+    let name = &workflow.name;
+    let opener = |dialog: &str, label: &'static str| {
+        view! { <ViewButton to=Link::workflow(name).with("dialog", dialog) label /> }.into_any()
+    };
+    let mut actions = Vec::new();
+    if may_administer() {
+        actions.extend([opener("edit", "Edit"), opener("delete", "Delete")]);
+    }
+    if may_operate() && workflow.disabled.is_some() {
+        let to = Link::workflow(name).with("dialog", "enable");
+        actions.push(view! { <PostButton to label="Enable" /> }.into_any());
+    } else if may_operate() {
+        let to = Link::workflow(name).with("start", name);
+        let start = view! { <ViewButton to label="Start" class="button primary" /> };
+        actions.extend([opener("disable", "Disable"), start.into_any()]);
+    }
+    actions
+}
+
+fn files(workflow: &WorkflowView) -> Option<AnyView> {
+    let entry = |file: &FileStamp| {
+        let mode = if file.executable { ", executable" } else { "" };
+        let about = counted(file.bytes, "byte") + mode;
+        view! { <li><p><code>{file.path.clone()}</code> " " <span class="muted">{about}</span></p></li> }
+    };
+    let entries = workflow.files.iter().map(entry).collect_view().into_any();
+    (!workflow.files.is_empty()).then(|| {
+        view! { <Panel id="files" title="Files"><ul class="entries">{entries}</ul></Panel> }
+            .into_any()
+    })
 }
 
 fn tasks(workflow: &WorkflowView) -> AnyView {
@@ -67,6 +108,7 @@ fn details(workflow: &WorkflowView) -> AnyView {
         ),
         fact("Version", workflow.version.to_string()),
         fact("Deployed", view! { <Time at=workflow.deployed_at /> }),
+        fact("By", workflow.deployed_by.clone()),
         fact("Folder", view! { <code>{workflow.dir.clone()}</code> }),
         fact("Latest", latest(workflow)),
     ];

@@ -31,6 +31,7 @@ pub fn request(workflow: &WorkflowView, draft: &Draft) -> Result<StartRequest> {
     Ok(StartRequest {
         params: changed.collect(),
         date: draft.parse("date", "Write the date as YYYY-MM-DD, or leave it empty.")?,
+        key: draft.filled("key").map(str::to_owned),
     })
 }
 

@@ -4,11 +4,11 @@ use model::WorkflowView;
 use crate::{
     components::{
         dialog::ViewButton,
-        layout::{Column, Empty, Table},
+        layout::{Column, Empty, Pager, Table},
         status::{State, capitalized},
         time::Time,
     },
-    web::link::Link,
+    web::{context::may_administer, draft::Draft, link::Link},
 };
 
 const COLUMNS: &[Column] = &[
@@ -19,16 +19,50 @@ const COLUMNS: &[Column] = &[
     Column::Actions,
 ];
 
-pub fn content(workflows: &[WorkflowView]) -> AnyView {
+const PAGE_SIZE: usize = 100;
+
+/// The list as `query` searches and pages it, with no dialog open.
+pub fn address(query: &Draft) -> Link {
+    let found = Link::workflows().with_some("search", query.filled("search"));
+    found.with_some("after", query.filled("after"))
+}
+
+/// `workflows` are sorted by name.
+pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
+    let (search, here) = (query.get("search").to_owned(), address(query));
+    let mut found = workflows
+        .iter()
+        .filter(|it| *it.name > *query.get("after") && it.matches(&search));
+    let shown: Vec<_> = found.by_ref().take(PAGE_SIZE).collect();
+    let start = Link::workflows().with_some("search", query.filled("search"));
+    let next = found.next().and(shown.last());
+    let next = next.map(|last| ("Next", start.clone().with("after", &last.name)));
+    let first = query.filled("after").map(|_| ("First", start));
     let list = if workflows.is_empty() {
         nothing_deployed()
+    } else if shown.is_empty() {
+        view! { <Empty title="No workflow matches"><p>"Search by name, task or folder."</p></Empty> }
+            .into_any()
     } else {
-        let rows = workflows.iter().map(row).collect();
+        let rows = shown.iter().map(|it| row(it, &here)).collect();
         view! { <Table label="Workflows" columns=COLUMNS rows /> }.into_any()
     };
+    let deploy = may_administer().then(|| {
+        view! { <ViewButton to=here.with("dialog", "deploy") label="Deploy" class="button primary" /> }
+    });
     view! {
-        <header class="heading"><h1>"Workflows"</h1></header>
+        <header class="heading">
+            <h1>"Workflows"</h1>
+            <div class="actions">
+                <form class="actions" role="search" method="get" action=Link::workflows().path()>
+                    <input type="search" name="search" value=search.clone() aria-label="Name, task or folder" />
+                    <button class="button">"Search"</button>
+                </form>
+                {deploy}
+            </div>
+        </header>
         <div id="workflows" class="panel">{list}</div>
+        <Pager first next />
     }
     .into_any()
 }
@@ -38,27 +72,34 @@ pub fn nothing_deployed() -> AnyView {
                          reprise deploy my-workflow.yaml";
     view! {
         <Empty title="No workflows yet">
-            <p>"Deploy a workflow file from the server's command line, then start it under Manage."</p>
+            <p>"Press Deploy under Manage, or deploy a file or a folder from the command line."</p>
             <pre>{STEPS}</pre>
         </Empty>
     }
     .into_any()
 }
 
-fn row(workflow: &WorkflowView) -> AnyView {
+fn row(workflow: &WorkflowView, list: &Link) -> AnyView {
     let name = &workflow.name;
     let tasks = workflow.tasks.iter().filter(|it| !it.on_failure);
     let tasks: Vec<_> = tasks.map(|it| it.name.as_str()).collect();
-    let start = Link::workflows().with("start", name);
+    let start = match &workflow.disabled {
+        Some(it) => {
+            view! { <span class="flag" title=it.reason.clone()>"Disabled"</span> }.into_any()
+        }
+        None => {
+            let to = list.clone().with("start", name);
+            view! { <ViewButton to label="Start" about=name.clone() class="button small" /> }
+                .into_any()
+        }
+    };
     view! {
         <tr id=format!("workflow-{name}")>
             <td class="name"><a href=Link::workflow(name).href()>{name.clone()}</a></td>
             <td class="summary">{tasks.join(", ")}</td>
             <td data-label="Recovery">{capitalized(workflow.recovery.as_str())}</td>
             <td class="line">{latest(workflow)}</td>
-            <td class="corner buttons">
-                <ViewButton to=start label="Start" about=name.clone() class="button small" />
-            </td>
+            <td class="corner buttons">{start}</td>
         </tr>
     }
     .into_any()

@@ -1,9 +1,9 @@
 use leptos::prelude::*;
-use model::{Result, Severity, WorkflowView};
+use model::{Result, Severity, Timestamp, WorkflowView};
 
 use super::inputs;
 use crate::{
-    components::{dialog::Dialog, status::Notice},
+    components::{dialog::Dialog, field::hidden, status::Notice},
     web::{
         context::{caller, service},
         draft::Draft,
@@ -24,6 +24,13 @@ pub fn view(workflow: &WorkflowView, page: Link, typed: Option<Draft>) -> AnyVie
     const DATE_HINT: &str = "Leave it empty for today in UTC. No recovery changes it.";
     let draft = typed.unwrap_or_else(|| inputs::defaults(workflow));
     let fields = inputs::fields(workflow, &draft, DATE_HINT);
+    // However often this form is sent, it starts one instance.
+    let key = format!(
+        "console {} {}",
+        caller().name,
+        Timestamp::now().as_nanosecond()
+    );
+    let key = hidden("key", &key);
     let warning = workflow
         .latest
         .as_ref()
@@ -33,6 +40,6 @@ pub fn view(workflow: &WorkflowView, page: Link, typed: Option<Draft>) -> AnyVie
         format!("Start {}", workflow.name),
         page.with("start", &workflow.name),
     );
-    view! { <Dialog id="start" title to draft=&draft submit="Start">{warning} {fields}</Dialog> }
+    view! { <Dialog id="start" title to draft=&draft submit="Start">{warning} {fields} {key}</Dialog> }
         .into_any()
 }

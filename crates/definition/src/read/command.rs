@@ -15,6 +15,7 @@ const SET_BY_REPRISE: &[&str] = &[
     "REPRISE_TASK",
     "REPRISE_ATTEMPT",
     "REPRISE_DATE",
+    crate::FILES_VARIABLE,
 ];
 
 const SECRET_KEYS: Keys = Keys {
@@ -38,6 +39,7 @@ pub(super) fn read(
         );
     }
     refuse_templates(reader, node, script);
+    super::listed_files::refuse_stray_paths(reader, node, script);
     Some(Command {
         script: script.to_owned(),
         env: env?,
@@ -72,6 +74,7 @@ fn read_env_value(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<EnvValue> 
     }
     let fields = reader.fields(node, &SECRET_KEYS)?;
     let name = reader.required(&fields, "secret")?;
+    reader.note_use(crate::UseKind::Secret, name);
     let name = reader.name(name, NameRule::Secret)?;
     Some(EnvValue::Secret(name.to_owned()))
 }

@@ -44,6 +44,7 @@ fn read_any(reader: &mut Reader<'_>, key: &str, node: &Rc<Node>) -> Option<Datab
     }
     if !has_tags(text) {
         reader.name(node, NameRule::Connection)?;
+        reader.note_use(crate::UseKind::Connection, node);
     }
     reader.template(node).map(Database::Connection)
 }

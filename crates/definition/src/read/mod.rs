@@ -9,6 +9,7 @@ mod database;
 mod fields;
 mod file_options;
 mod graph;
+mod listed_files;
 mod mapping;
 mod names;
 mod notification;
@@ -51,16 +52,14 @@ const KEYS: Keys = Keys {
         "max_running",
         "timeout",
         "parameters",
+        "files",
         "tasks",
         "on_failure",
     ],
-    unsupported: &[
-        (
-            "schedule",
-            "Start the workflow from cron with `reprise start`.",
-        ),
-        ("files", "Keep the files in the workflow's folder."),
-    ],
+    unsupported: &[(
+        "schedule",
+        "Start the workflow from cron with `reprise start`.",
+    )],
 };
 
 pub(crate) fn workflow(
@@ -83,6 +82,7 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
     let max_running = max_running.and_then(|node| reader.count(node, 1..=1_000_000));
     let parameters = fields.get("parameters");
     let parameters = parameters.map(|node| read_parameters(reader, node));
+    listed_files::read(reader, fields.get("files"));
 
     let mut drafts = Vec::new();
     if let Some(tasks) = reader.required(&fields, "tasks") {
@@ -110,6 +110,7 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
     let runs_alone = is_endless || any_mapping(crate::Mapping::has_one_feed);
     let mut workflow = Workflow {
         name: name?.to_owned(),
+        name_location: fields.get("workflow")?.location,
         recovery: recovery.unwrap_or(if is_endless {
             RecoveryMode::Automatic
         } else {
@@ -121,6 +122,8 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
         timeout,
         parameters: parameters.unwrap_or_default(),
         tasks,
+        files: std::mem::take(&mut reader.files),
+        uses: std::mem::take(&mut reader.uses),
         fingerprint: Fingerprint::default(),
         parameter_types: reader.parameters.clone(),
         positions: Arc::new(graph.positions),

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, rc::Rc};
 use model::Problem;
 
 use crate::{
+    ListedFile, Use, UseKind,
     language::Reference,
     parameter::ParameterType,
     redact::UrlPassword,
@@ -21,6 +22,8 @@ pub(super) struct Reader<'a> {
     pub workflow: Option<String>,
     pub parameters: BTreeMap<String, ParameterType>,
     pub passwords: Vec<UrlPassword>,
+    pub files: Vec<ListedFile>,
+    pub uses: Vec<Use>,
     /// The names that the task being read uses. They are checked once the graph is known.
     pub mentions: Vec<Mention>,
 }
@@ -38,6 +41,8 @@ impl<'a> Reader<'a> {
             workflow: None,
             parameters: BTreeMap::new(),
             passwords: Vec::new(),
+            files: Vec::new(),
+            uses: Vec::new(),
             mentions: Vec::new(),
         }
     }
@@ -100,6 +105,15 @@ impl<'a> Reader<'a> {
             let advice = suggest::instead_of(node.scalar().unwrap_or_default(), known);
             self.report(node, format!("{} is not {what}. {advice}", node.shown()));
         }
+    }
+
+    /// Keeps the name that `node` gives, for a deploy to look up.
+    pub fn note_use(&mut self, kind: UseKind, node: &Node) {
+        self.uses.push(Use {
+            kind,
+            name: node.scalar().unwrap_or_default().to_owned(),
+            location: node.location,
+        });
     }
 
     pub fn mention(&mut self, node: &Rc<Node>, references: &[Reference]) {

@@ -6,7 +6,9 @@ use model::{ConnectionKind, Secret};
 use percent_encoding::percent_decode_str;
 
 use super::reader::Reader;
-use crate::{Template, database::Database, language::has_tags, redact::UrlPassword, yaml::Node};
+use crate::{
+    Template, Use, UseKind, database::Database, language::has_tags, redact::UrlPassword, yaml::Node,
+};
 
 const IBM_MQ_OPTIONS: &[&str] = &["channel", "cipher", "key_repository", "certificate_label"];
 const POSTGRES_OPTIONS: &[&str] = &[
@@ -76,6 +78,13 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<Database>
             url_without: parts.url(text.split_once(':')?.0),
         });
     }
+    reader.uses.push(Use {
+        kind: parts
+            .password
+            .map_or(UseKind::BareLogin, |_| UseKind::Login),
+        name: login.clone(),
+        location: node.location,
+    });
     let login = Some(login);
     Some(Database::Url { url, login })
 }

@@ -97,7 +97,8 @@ pub(crate) fn location_after(before: &str) -> Location {
     }
 }
 
-pub(crate) fn decode(file: &[u8]) -> Result<Cow<'_, str>, Problem> {
+/// A workflow file's text.
+pub fn decode(file: &[u8]) -> Result<Cow<'_, str>, Problem> {
     let too_big = || {
         let message = "The file is over the limit of 1 MiB. Move long scripts to their own files.";
         problem(START, message)

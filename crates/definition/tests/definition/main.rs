@@ -1,4 +1,5 @@
 mod captures;
+mod carried;
 mod evaluation;
 mod fingerprints;
 mod limits;

@@ -45,7 +45,6 @@ fn a_wrong_key_gets_its_line_and_the_nearest_valid_key() {
 fn what_this_release_lacks_is_refused_and_never_ignored() {
     let cases = [
         ("max_running: 1", "schedule: { cron: '* * * * *' }"),
-        ("max_running: 1", "files: [fetch.sh]"),
         ("drop/", "sftp://host/"),
         ("}}.csv", "}}.xls"),
     ];

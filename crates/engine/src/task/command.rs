@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use guardian::{Command, Ended, Stop};
 use machine::{Outcome, Urgency};
 use model::{Failure, FailureClass, TaskKind};
@@ -5,9 +7,10 @@ use tokio::sync::watch;
 
 use super::{
     RunningAttempt, attempt_id,
+    copies::Copies,
     supervise::{Orders, supervise},
 };
-use crate::{driver::Driver, secrets::SecretName};
+use crate::{Version, driver::Driver, secrets::SecretName};
 
 pub(super) fn prepare(
     driver: &Driver,
@@ -54,7 +57,25 @@ pub(super) fn prepare(
     })
 }
 
-pub(super) async fn run(running: RunningAttempt, command: Command, orders: Orders) -> Outcome {
+pub(super) async fn run(
+    running: RunningAttempt,
+    mut command: Command,
+    version: Arc<Version>,
+    orders: Orders,
+) -> Outcome {
+    let (engine, files) = (&running.engine, &version.stored.files);
+    let _copies = if files.is_empty() {
+        None
+    } else {
+        let dir = engine.folder.copies(&command.attempt_id);
+        let variable = definition::FILES_VARIABLE.to_owned();
+        command.env.push((variable, dir.display().to_string()));
+        command.script = version.workflow.point_at_copies(&command.script);
+        match Copies::make(&engine.store, files, dir).await {
+            Ok(copies) => Some(copies),
+            Err(failure) => return Outcome::Failed(failure),
+        }
+    };
     let (stop, stopping) = watch::channel(Stop::No);
     let signal = |urgency| {
         stop.send_replace(match urgency {

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod command;
+mod copies;
 mod database;
 mod journal;
 mod load;
@@ -79,7 +80,7 @@ pub(crate) fn spawn(
             env,
             secret_env,
         } => command::prepare(driver, &running, script, env, &secret_env)
-            .map(|command| command::run(running, command, orders).boxed()),
+            .map(|command| command::run(running, command, driver.version.clone(), orders).boxed()),
         Job::Load => Ok(load::run(running, load::prepare(driver, position), orders).boxed()),
         Job::Move => Ok(moving::run(driver, running, orders).boxed()),
         Job::Sql => sql::prepare(driver, position)

@@ -204,6 +204,7 @@ impl Rig {
             original: &self.workflow,
             changed: None,
             later: None,
+            deleted: false,
         }
     }
 

@@ -1,6 +1,7 @@
 //! One suite, run on both databases.
 
 mod captures;
+mod releases;
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -14,6 +15,10 @@ use store::{
     Key, Lease, Letter, Location, Origin, OwnerId, Save, Saved, Store, StoreError, StoredVersion,
 };
 use testkit::{Database, Proxy, eventually};
+
+use self::releases::{
+    deleted_workflow_keeps_its_versions_and_files, release_is_kept_whole_or_not_at_all,
+};
 
 const KEY: &str = "a key that is long enough for the store";
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -252,14 +257,13 @@ async fn only_a_new_deploy_changes_the_current_version(url: &str) {
     let store = open(url).await;
     let add = async |origin, source: &str| {
         let version = StoredVersion {
-            workflow: "flow".into(),
             origin,
-            number: 0,
             source: source.into(),
-            dir: "/".into(),
-            created_at: NOW,
+            ..releases::version("flow").version
         };
-        store.add_version(&version, &[]).await.unwrap().0
+        let mut new = releases::version("flow");
+        new.version = version;
+        releases::apply(&store, vec![new], []).await[0]
     };
     let first = add(Origin::Deploy, "one").await;
     add(Origin::Run, "two").await;
@@ -318,6 +322,8 @@ on_both! {
     secrets_are_sealed_and_a_wrong_key_is_refused,
     store_of_a_later_release_is_refused,
     only_a_new_deploy_changes_the_current_version,
+    release_is_kept_whole_or_not_at_all,
+    deleted_workflow_keeps_its_versions_and_files,
     discarded_mail_is_not_revived_by_a_failed_try,
     store_in_use_from_another_data_folder_is_refused,
 }

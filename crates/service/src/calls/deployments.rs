@@ -1,0 +1,100 @@
+//! Deploying, versions, disabling and deleting, with the role that each needs.
+
+use async_trait::async_trait;
+use model::{
+    Caller, DeployOptions, DeployRequest, Deployments, Disabled, Error, History, InstanceId,
+    Result,
+    Role::{Administrator, Operator},
+    VersionDifference, VersionText, WorkflowChange,
+};
+
+use crate::{Reprise, access::require};
+
+const MAX_REASON_CHARACTERS: usize = 500;
+
+#[async_trait]
+impl Deployments for Reprise {
+    async fn deploy_all(
+        &self,
+        caller: &Caller,
+        request: DeployRequest,
+    ) -> Result<Vec<WorkflowChange>> {
+        require(caller, Administrator)?;
+        self.deploy_request(caller, request).await
+    }
+
+    async fn delete_workflow(
+        &self,
+        caller: &Caller,
+        name: &str,
+        options: DeployOptions,
+    ) -> Result<WorkflowChange> {
+        require(caller, Administrator)?;
+        self.remove_workflow(caller, name, options).await
+    }
+
+    async fn disable_workflow(&self, caller: &Caller, name: &str, reason: &str) -> Result<()> {
+        require(caller, Operator)?;
+        let mut reason = reason.trim().to_owned();
+        let is_line = !reason.contains(char::is_control);
+        if !is_line || !(1..=MAX_REASON_CHARACTERS).contains(&reason.chars().count()) {
+            let message = format!(
+                "Say why, on one line of up to {MAX_REASON_CHARACTERS} characters. Whoever tries \
+                 to start the workflow is told."
+            );
+            return Err(Error::in_field("reason", message));
+        }
+        self.engine.hide_secrets(&mut reason);
+        let disabled = Disabled {
+            by: caller.name.clone(),
+            at: self.engine.clock.now(),
+            reason,
+        };
+        self.set_disabled(name, Some(disabled)).await
+    }
+
+    async fn enable_workflow(&self, caller: &Caller, name: &str) -> Result<()> {
+        require(caller, Operator)?;
+        self.set_disabled(name, None).await
+    }
+
+    async fn history(&self, _: &Caller, name: &str, before: Option<u32>) -> Result<History> {
+        self.history_page(name, before).await
+    }
+
+    async fn version(&self, _: &Caller, name: &str, number: u32) -> Result<VersionText> {
+        self.version_text(name, number).await
+    }
+
+    async fn difference(
+        &self,
+        _: &Caller,
+        name: &str,
+        from: u32,
+        to: u32,
+    ) -> Result<VersionDifference> {
+        let (from, to) = (
+            self.numbered(name, from).await?,
+            self.numbered(name, to).await?,
+        );
+        self.compare(&from, (&*to).into()).await
+    }
+
+    async fn instance_difference(
+        &self,
+        _: &Caller,
+        id: InstanceId,
+    ) -> Result<Option<VersionDifference>> {
+        let instance = self.engine.stored(id).await?.instance;
+        let current = self.engine.current_version(&instance.workflow).await?;
+        let Some(current) = current.filter(|it| it.id != instance.version) else {
+            return Ok(None);
+        };
+        let original = self.engine.version(instance.version).await?;
+        self.compare(&original, (&*current).into()).await.map(Some)
+    }
+
+    fn conceal_passwords(&self, text: &str) -> String {
+        definition::conceal_passwords(text)
+    }
+}
