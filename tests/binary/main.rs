@@ -3,6 +3,7 @@
 mod alerts;
 mod api;
 mod cancel;
+mod captures;
 mod cli;
 mod connections;
 mod crash;

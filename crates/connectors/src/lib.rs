@@ -31,7 +31,6 @@ mod stream;
 mod stretch;
 mod transaction;
 mod transform;
-mod uncaptured;
 mod values;
 
 pub use file::{has_wildcards, matching_files};
@@ -41,4 +40,3 @@ pub use preview::preview;
 pub use request::*;
 pub use resend::resend_rejects;
 pub use sql::{SqlDone, SqlRun, run_sql, test_connection};
-pub use uncaptured::*;

@@ -105,6 +105,19 @@ impl Postgres {
         self.keeper.run("sh", &["-ec", script]);
     }
 
+    /// Sends SIGKILL to all of its processes, and blocks until they have let go of their memory.
+    pub fn kill(&self) {
+        self.shell(
+            r#"server=$(head -1 data/postmaster.pid)
+            kill -STOP "$server"
+            all="$server $(cat "/proc/$server/task/$server/children")"
+            kill -KILL $all
+            for id in $all; do while grep -qs . "/proc/$id/maps"; do sleep 0.01; done; done
+            rm data/postmaster.pid"#,
+        );
+        self.keeper.stop();
+    }
+
     /// Starts it again with the same port and data, and blocks until it accepts connections.
     pub fn resume(&self) {
         let status_file = self.keeper.folder().join("data/postmaster.pid");
