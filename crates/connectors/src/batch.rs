@@ -126,6 +126,7 @@ impl Part {
                 let values = key.iter().map(|(field, index)| {
                     let (cell, value) = (cells[*index], cells[*index].of(text));
                     match cell.form {
+                        _ if cell.is_null() => format!("{field} = NULL"),
                         Form::Number => format!("{field} = {}", value.escape_ascii()),
                         Form::Bytes => format!("{field} = \\x{}", hex::encode(value)),
                         _ => format!("{field} = {}", crate::fault::shown(value)),

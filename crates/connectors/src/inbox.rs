@@ -57,6 +57,7 @@ pub async fn correct_reject(
     number: u64,
     values: model::Corrections,
 ) -> Result<Reject> {
+    crate::changes::check_resendable(site)?;
     let corrected = with_sink(site, async |Opened(sink), _| {
         let (session, ledger) = sink.keeper().books()?;
         let wanted = Wanted {

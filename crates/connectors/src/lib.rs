@@ -33,6 +33,7 @@ mod transaction;
 mod transform;
 mod values;
 
+pub use changes::{capture_id, check_capture, copy_again, held_log, verify};
 pub use inbox::{correct_reject, discard_rejects, rejects};
 pub use load::{abandon, fence, load, reset};
 pub use preview::preview;

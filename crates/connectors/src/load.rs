@@ -24,6 +24,9 @@ pub async fn load(
     stop: watch::Receiver<Stop>,
     report: impl Fn(Report) + Send + Sync + 'static,
 ) -> Result<Ended> {
+    if crate::changes::capture_id(&load.site).is_some() {
+        return Box::pin(crate::changes::capture(&load, stop, Arc::new(report))).await;
+    }
     let mut sink = sink_for(&load.site, load.epoch, load.attempt)?;
     let reading = HaltOnDrop::default();
     let attempt = Attempt {
@@ -76,8 +79,12 @@ async fn shut_out(load: &Load, tidies: bool) -> Result<Fenced> {
 }
 
 /// Makes the target forget which of a queue's messages it has, and removes the recovery files, of
-/// which it returns the number. An attempt that is still running is shut out.
+/// which it returns the number. An attempt that is still running is shut out. A capture loses its
+/// place, and what it keeps at its source.
 pub async fn reset(site: &Site) -> Result<u64> {
+    if crate::changes::capture_id(site).is_some() {
+        return crate::changes::reset(site).await.map(|()| 0);
+    }
     let Some(feed_id) = crate::queue::feed_id(site) else {
         return Ok(0);
     };

@@ -52,10 +52,15 @@ pub async fn reconcile(
             ),
         }));
     }
+    Ok(surviving(load, checkpoint))
+}
+
+/// The checkpoint's counts, and none for each attempt that only the engine knows of.
+pub fn surviving(load: &Load, checkpoint: &Checkpoint) -> Vec<AttemptRows> {
     let is_recorded = |attempt| checkpoint.attempts.iter().any(|it| it.attempt == attempt);
     let gone = load.earlier.iter().filter(|it| !is_recorded(it.attempt));
     let gone = gone.map(|it| AttemptRows::none(it.attempt));
     let mut attempts: Vec<_> = gone.chain(checkpoint.attempts.iter().cloned()).collect();
     attempts.sort_by_key(|it| it.attempt);
-    Ok(attempts)
+    attempts
 }

@@ -25,6 +25,7 @@ const MAX_REJECTS_PER_COMMIT: u64 = 50_000;
 
 /// After a failure, some of the rejects may have been resent. Their states say which.
 pub async fn resend_rejects(site: &Site, choice: &RejectChoice, by: &str) -> Result<Resent> {
+    crate::changes::check_resendable(site)?;
     let resent = with_sink(site, async |Opened(sink), checkpoint| {
         let sink = sink.as_mut();
         let mut wanted = Wanted {

@@ -236,11 +236,14 @@ pub fn sink_for(site: &Site, epoch: u64, attempt: u32) -> Result<Box<dyn Sink>> 
         key: site.checkpoint.clone(),
         epoch,
         attempt,
-        feed_id: crate::queue::feed_id(site),
+        feed_id: crate::queue::feed_id(site).or_else(|| crate::changes::capture_id(site)),
     };
     match &site.mapping.target {
         Target::Table(target) => Ok(Box::new(TableSink::new(target, claimant)?)),
-        Target::Database(_) => Err(crate::fault::refused("Changed data cannot be written yet.")),
+        Target::Database(target) => {
+            let ledger = crate::changes::ledger_of(target);
+            Ok(Box::new(TableSink::new(&ledger, claimant)?))
+        }
         Target::File(target) => Ok(Box::new(FileSink::new(site, target, claimant)?)),
     }
 }

@@ -61,6 +61,29 @@ impl RejectLimit {
         Arc::new(Self { max, open })
     }
 
+    /// Fails if so many more are too many. `last` is the last of them, in words.
+    pub fn check(&self, rejected: u64, last: &str) -> Result<()> {
+        let (max, open) = (self.max, self.open.load(Ordering::Relaxed));
+        if rejected == 0 || open + rejected <= max {
+            return Ok(());
+        }
+        if max == 0 {
+            return Err(refused(format!(
+                "{last} Or set max_rejects to put such rows aside."
+            )));
+        }
+        let inbox = match open {
+            0 => String::new(),
+            _ => format!(" resend or discard the {} in the inbox,", grouped(open)),
+        };
+        Err(refused(format!(
+            "{last} With it there are more than the {} that max_rejects allows, so the rows since \
+             the last commit are still to be loaded. Mend the source if you can,{inbox} or raise \
+             max_rejects; then recover.",
+            counted(max, "reject")
+        )))
+    }
+
     pub fn add_committed(&self, rejects: u64) {
         self.open.fetch_add(rejects, Ordering::Relaxed);
     }
@@ -198,26 +221,7 @@ impl Transaction {
     }
 
     fn check_limit(&self) -> Result<()> {
-        let (max, open) = (self.limit.max, self.limit.open.load(Ordering::Relaxed));
-        if self.rejected == 0 || open + self.rejected <= max {
-            return Ok(());
-        }
-        let last = &self.last_reject;
-        if max == 0 {
-            return Err(refused(format!(
-                "{last} Or set max_rejects to put such rows aside."
-            )));
-        }
-        let inbox = match open {
-            0 => String::new(),
-            _ => format!(" resend or discard the {} in the inbox,", grouped(open)),
-        };
-        Err(refused(format!(
-            "{last} With it there are more than the {} that max_rejects allows, so the rows since \
-             the last commit are still to be loaded. Mend the source if you can,{inbox} or raise \
-             max_rejects; then recover.",
-            counted(max, "reject")
-        )))
+        self.limit.check(self.rejected, &self.last_reject)
     }
 
     pub fn first_rejects(&self) -> &[String] {

@@ -122,15 +122,11 @@ pub fn feed_id(site: &Site) -> Option<String> {
         database,
         target.name(),
     ];
-    let joined: String = parts.map(|part| format!("{}:{part}", part.len())).concat();
-    Some(format!(
-        "{:032x}",
-        xxhash_rust::xxh3::xxh3_128(joined.as_bytes())
-    ))
+    Some(crate::sql::id_of(&parts))
 }
 
 /// The database's name, or the SQLite file's.
-fn path_of(url: &str) -> &str {
+pub fn path_of(url: &str) -> &str {
     let url = url.split_once('?').map_or(url, |(before, _)| before);
     url.rsplit(['/', ':']).next().unwrap_or_default()
 }

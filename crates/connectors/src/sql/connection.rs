@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 
+use super::edits::Editor;
 use super::name::TableName;
 use super::session::Session;
 use super::statements::Runner;
@@ -36,6 +37,24 @@ impl Dialect {
         match self {
             Self::MySql => format!("`{}`", name.replace('`', "``")),
             Self::Postgres | Self::Sqlite => format!("\"{}\"", name.replace('"', "\"\"")),
+        }
+    }
+
+    /// Text as SQL, for a session that acts as a replica.
+    pub fn literal(self, text: &str) -> String {
+        let text = text.replace('\'', "''");
+        match self {
+            Self::MySql => format!("'{}'", text.replace('\\', "\\\\")),
+            Self::Postgres | Self::Sqlite => format!("'{text}'"),
+        }
+    }
+
+    /// A query whose one value tells the database from others.
+    pub fn server_identity(self) -> &'static str {
+        match self {
+            Self::MySql => mysql::read::SERVER_IDENTITY,
+            Self::Postgres => postgres::read::SERVER_IDENTITY,
+            Self::Sqlite => sqlite::read::SERVER_IDENTITY,
         }
     }
 
@@ -121,6 +140,9 @@ pub struct InsertPlan {
 pub trait Connection: Session {
     /// The same session, for a user's statements.
     fn runner(&mut self) -> &mut dyn Runner;
+
+    /// The same session, for changes to a table that mirrors another.
+    fn editor(&mut self) -> &mut dyn Editor;
 
     /// The server's kind and version, and whether the link is encrypted, in a sentence.
     async fn describe(&mut self) -> Result<String>;

@@ -25,8 +25,12 @@ const HOLDS: &str = "id = $1 AND epoch = $2 AND attempt = $3 AND fenced = 0";
 
 /// Stored in users' databases, so it can never change.
 pub fn checkpoint_id(key: &CheckpointKey) -> String {
-    let parts = [&key.domain, &key.workflow, &key.task, &key.scope];
-    let joined: String = parts.map(|part| format!("{}:{part}", part.len())).concat();
+    id_of(&[&key.domain, &key.workflow, &key.task, &key.scope])
+}
+
+/// 32 hexadecimal digits that stand for these names.
+pub fn id_of(parts: &[&str]) -> String {
+    let joined = String::from_iter(parts.iter().map(|part| format!("{}:{part}", part.len())));
     format!("{:032x}", xxh3_128(joined.as_bytes()))
 }
 
@@ -214,6 +218,29 @@ impl Ledger {
             self.checkpoints
         );
         held(session.change(&sql, self.as_holder([])).await?)
+    }
+
+    /// What `close` does, for work that keeps its position elsewhere, as statements that can be
+    /// sent together. One of them matches no row if the claimant has been shut out.
+    pub fn closing(&self, rows: Rows, place: Option<&str>, phase: Phase) -> Vec<String> {
+        let (id, (epoch, attempt)) = (&self.id, self.pair());
+        let holds = (HOLDS.replace("$1", &format!("'{id}'")))
+            .replace("$2", &epoch.to_string())
+            .replace("$3", &attempt.to_string());
+        let (table, state) = (&self.checkpoints, word_for(phase));
+        let mut statements = vec![format!(
+            "UPDATE {table} SET state = '{state}' WHERE {holds}"
+        )];
+        if let Some(place) = place.filter(|_| rows.read > 0) {
+            let place = self.target.dialect.literal(place);
+            statements.push(format!(
+                "UPDATE {} SET rows_read = rows_read + {}, rows_written = rows_written + {},
+                    rows_rejected = rows_rejected + {}, first_place = coalesce(first_place, {place}),
+                    last_place = {place} WHERE checkpoint_id = '{id}' AND attempt = {attempt}",
+                self.attempts, rows.read, rows.written, rows.rejected
+            ));
+        }
+        statements
     }
 
     /// Records what has become of a target outside the database, whoever holds the checkpoint.

@@ -4,6 +4,7 @@ mod books;
 mod chunk;
 mod connection;
 mod defaults;
+pub mod edits;
 mod feeds;
 mod keeper;
 mod ledger;
@@ -26,13 +27,13 @@ mod table_writer;
 mod trigger_code;
 
 pub use books::{Books, Resending};
-pub use connection::{Dialect, test_connection};
+pub use connection::{Connection, Dialect, Insertion, test_connection};
 pub use keeper::Keeper;
-pub use ledger::{checkpoint_id, shut_out};
+pub use ledger::{CHECKPOINTS, checkpoint_id, id_of, shut_out};
 pub use rejects::{StoredReject, Wanted};
 pub use source::open as open_source;
 pub use statements::{SqlDone, SqlRun, run_sql};
-pub use table_sink::TableSink;
+pub use table_sink::{TableSink, sketch};
 
 /// How long a load waits for a lock that somebody else holds.
 const LOCK_WAIT: std::time::Duration = std::time::Duration::from_secs(30);

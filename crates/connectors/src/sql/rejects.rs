@@ -135,6 +135,18 @@ impl RejectTable {
         Ok(())
     }
 
+    /// Closes the open rejects whose origin starts so, as their rows are being replaced.
+    pub async fn supersede(&self, session: &mut dyn Session, origin: &str) -> Result<()> {
+        let sql = format!(
+            "UPDATE {} SET state = 'superseded'
+             WHERE checkpoint_id = $1 AND state = 'open' AND substr(origin, 1, {}) = $2",
+            self.name(),
+            origin.chars().count()
+        );
+        let parameters = self.parameters([storable(origin)]);
+        session.change(&sql, parameters).await.map(drop)
+    }
+
     pub async fn count_open(&self, session: &mut dyn Session) -> Result<u64> {
         Ok(self.counts(session).await?.open)
     }

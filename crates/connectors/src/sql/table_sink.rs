@@ -6,6 +6,7 @@ use model::{Mode, TableTarget};
 use super::connection::{Connection, Insertion};
 use super::keeper::Keeper;
 use super::ledger::checkpoint_id;
+use super::name::TableName;
 use super::stage::Stage;
 use super::table_writer::TableWriter;
 use crate::fault::{Result, refused};
@@ -150,27 +151,7 @@ impl Sink for TableSink {
     }
 
     fn sketch(&self, new: &NewTable) -> Result<Sketch> {
-        let (table, dialect) = (&self.keeper.table, self.keeper.table.dialect);
-        let declared = dialect.declare(new)?;
-        let columns = new.columns.iter().zip(&declared).map(|(column, declared)| {
-            let not_null = if new.key.contains(&column.name) {
-                " NOT NULL"
-            } else {
-                ""
-            };
-            format!("{} {declared}{not_null}", dialect.quoted(&column.name))
-        });
-        let key = (!new.key.is_empty()).then(|| format!("PRIMARY KEY ({})", table.list(&new.key)));
-        let parts = columns.chain(key).collect::<Vec<_>>().join(", ");
-        let statement = format!(
-            "CREATE TABLE {} ({parts}){}",
-            table.sql(),
-            dialect.table_options()
-        );
-        Ok(Sketch {
-            statement: Some(statement),
-            declared,
-        })
+        sketch(&self.keeper.table, new)
     }
 
     async fn create(&mut self, new: &NewTable) -> Result<(Table, Option<String>)> {
@@ -274,4 +255,28 @@ impl Sink for TableSink {
             futures_util::future::OptionFuture::from(self.twin.take().map(Connection::close));
         tokio::join!(self.keeper.close(), twin);
     }
+}
+
+pub fn sketch(table: &TableName, new: &NewTable) -> Result<Sketch> {
+    let dialect = table.dialect;
+    let declared = dialect.declare(new)?;
+    let columns = new.columns.iter().zip(&declared).map(|(column, declared)| {
+        let not_null = if new.key.contains(&column.name) {
+            " NOT NULL"
+        } else {
+            ""
+        };
+        format!("{} {declared}{not_null}", dialect.quoted(&column.name))
+    });
+    let key = (!new.key.is_empty()).then(|| format!("PRIMARY KEY ({})", table.list(&new.key)));
+    let parts = columns.chain(key).collect::<Vec<_>>().join(", ");
+    let statement = format!(
+        "CREATE TABLE {} ({parts}){}",
+        table.sql(),
+        dialect.table_options()
+    );
+    Ok(Sketch {
+        statement: Some(statement),
+        declared,
+    })
 }

@@ -16,6 +16,7 @@ pub enum Misfit {
     WouldPad,
     EndsInSpace,
     LosesCharacter(char),
+    HasNul,
     NotAMember,
     NotJson,
     RepeatsKey,
@@ -75,6 +76,9 @@ impl Misfit {
             ),
             Self::EndsInSpace => format!(
                 "ends in a space, which {declared} would drop. Trim it, or make the column VARCHAR."
+            ),
+            Self::HasNul => format!(
+                "has a NUL character, which {declared} cannot hold. Remove it, or make the column bytea."
             ),
             Self::LosesCharacter(lost) => format!(
                 "has the character {lost}, which the column's character set would turn into \

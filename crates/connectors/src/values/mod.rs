@@ -21,6 +21,7 @@ mod uuid;
 
 pub use conversion::{Conversion, Encode, NeedsSurvey, encoder};
 pub use day_number::Epoch;
+pub use fitter::Fitter;
 pub use interval::Unit;
 pub use list::Discard;
 pub use misfit::Misfit;

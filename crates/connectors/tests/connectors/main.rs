@@ -1,6 +1,12 @@
 //! Loads of real files into real SQLite, PostgreSQL, MariaDB and MySQL databases.
 
 mod archives;
+mod capture_changes;
+mod capture_recovery;
+mod capture_rejects;
+mod capture_rig;
+mod capture_tables;
+mod capture_verify;
 mod changes_postgres_checks;
 mod changes_postgres_drift;
 mod changes_postgres_faults;

@@ -4,6 +4,8 @@ mod catalogue;
 mod columns;
 mod complaint;
 mod declare;
+mod edit;
+mod edit_script;
 mod form;
 mod insert;
 mod literals;
@@ -31,6 +33,7 @@ use self::server::Server;
 use self::server::errors::{SETTING_DENIED, TABLE_DENIED};
 use self::session::MySqlSession;
 use super::connection::{Connection, InsertPlan, Insertion};
+use super::edits::Editor;
 use super::name::TableName;
 use super::session::{Datum, Row, Session};
 use super::statements::Runner;
@@ -124,6 +127,10 @@ impl Session for MySqlConnection {
 impl Connection for MySqlConnection {
     fn runner(&mut self) -> &mut dyn Runner {
         self
+    }
+
+    fn editor(&mut self) -> &mut dyn Editor {
+        &mut self.session
     }
 
     async fn describe(&mut self) -> Result<String> {

@@ -205,7 +205,7 @@ impl Format for Text {
     }
 }
 
-fn escaped(out: &mut Vec<u8>, mut text: &[u8]) -> std::io::Result<()> {
+pub fn escaped(out: &mut Vec<u8>, mut text: &[u8]) -> std::io::Result<()> {
     while let Some(at) = text
         .iter()
         .position(|it| matches!(it, b'\\' | b'\t' | b'\n' | b'\r'))

@@ -4,6 +4,7 @@ mod catalogue;
 pub mod connection;
 mod constraints;
 mod copy;
+mod edit;
 mod formats;
 mod insert;
 pub mod read;
@@ -28,6 +29,7 @@ use self::server::Server;
 pub use self::statements::NOTICE_A_CRASH;
 pub use self::types::declare;
 use super::connection::{Connection, InsertPlan, Insertion};
+use super::edits::Editor;
 use super::name::TableName;
 use super::session::{Datum, Row, Session};
 use super::statements::Runner;
@@ -70,6 +72,10 @@ impl Session for PostgresConnection {
 #[async_trait]
 impl Connection for PostgresConnection {
     fn runner(&mut self) -> &mut dyn Runner {
+        &mut self.session
+    }
+
+    fn editor(&mut self) -> &mut dyn Editor {
         &mut self.session
     }
 

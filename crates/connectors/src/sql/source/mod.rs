@@ -11,6 +11,7 @@ mod scan;
 mod spelling;
 mod spool;
 mod token;
+mod whole;
 mod worker;
 
 use std::sync::{Arc, OnceLock};
@@ -28,6 +29,7 @@ pub use self::spelling::{
     UTC, write_clock, write_date, write_float, write_four_digits, write_integer,
 };
 use self::spool::{Spool, SpoolReader};
+pub use self::whole::WholeTable;
 use self::worker::Worker;
 pub use self::worker::of_source;
 use crate::batch::{Batch, BatchEnd, Part, Unit};

@@ -7,9 +7,9 @@ use model::{Mode, Target};
 use super::reader::{Description, only_text};
 use crate::fault::Result;
 use crate::request::{Database, Site};
+use crate::sql::Dialect;
 use crate::sql::connection::Connection;
 use crate::sql::name::TableName;
-use crate::sql::{Dialect, mysql, postgres, sqlite};
 
 #[derive(Default)]
 pub struct Overlap {
@@ -53,12 +53,7 @@ impl Overlap {
         table: Option<TableName>,
         description: &Description,
     ) -> Result<Self> {
-        let identity = match dialect {
-            Dialect::Postgres => postgres::read::SERVER_IDENTITY,
-            Dialect::MySql => mysql::read::SERVER_IDENTITY,
-            Dialect::Sqlite => sqlite::read::SERVER_IDENTITY,
-        };
-        if only_text(target, identity).await? != description.server {
+        if only_text(target, dialect.server_identity()).await? != description.server {
             return Ok(Self::default());
         }
         let mut feeds_itself = false;

@@ -2,6 +2,7 @@
 
 mod catalogue;
 mod connection;
+mod edit;
 mod insert;
 mod keys;
 mod needs;
@@ -25,6 +26,7 @@ use self::insert::Inserter;
 use self::refusals::is_refusal;
 use self::tagged::Tagged;
 use super::connection::{Connection, InsertPlan, Insertion};
+use super::edits::Editor;
 use super::name::TableName;
 use super::session::{Datum, Row, Session};
 use super::stage::kept_rows;
@@ -116,6 +118,10 @@ impl Session for SqliteConnection {
 #[async_trait]
 impl Connection for SqliteConnection {
     fn runner(&mut self) -> &mut dyn Runner {
+        &mut self.session
+    }
+
+    fn editor(&mut self) -> &mut dyn Editor {
         &mut self.session
     }
 

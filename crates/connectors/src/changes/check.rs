@@ -1,0 +1,209 @@
+//! Names all that a capture lacks, at its source and in its target, and creates nothing.
+
+use std::collections::HashMap;
+
+use model::{Failure, FailureClass, Lack, Mode};
+
+use super::log::Log;
+use super::plan::Plan;
+use super::schema::KeptShape;
+use super::state::{Kept, StateTables};
+use crate::fault::{Result, refused};
+use crate::matching::Names;
+use crate::request::Site;
+use crate::sink::Table;
+use crate::sql::edits::{MAX_INDEXED_COLUMNS, blocking_lack};
+use crate::sql::name::TableName;
+use crate::sql::source::only_text;
+use crate::sql::{Connection, Dialect};
+
+pub async fn check_capture(site: &Site) -> Result<Vec<Lack>> {
+    let plan = Plan::of(site)?;
+    let (mut log, mut keeper) = (plan.open_log()?, plan.keeper(0, 0)?);
+    let checked = async {
+        let mut tables = HashMap::new();
+        if !keeper.connect(false).await? {
+            return lacks(&plan, log.as_mut(), &keeper.table, None, &tables).await;
+        }
+        let beside = keeper.table.clone();
+        let (own, (connection, _)) = (StateTables::new(&beside, &plan.id), keeper.books()?);
+        if own.exist(connection).await? {
+            tables = own.read(connection).await?.tables;
+        }
+        connection.editor().act_as_replica().await?;
+        lacks(&plan, log.as_mut(), &beside, Some(connection), &tables).await
+    };
+    let checked = checked.await;
+    tokio::join!(log.close(), keeper.close());
+    checked
+}
+
+/// `target` is `None` for a SQLite file that is yet to be made.
+pub async fn lacks(
+    plan: &Plan<'_>,
+    log: &mut dyn Log,
+    beside: &TableName,
+    target: Option<&mut (dyn Connection + 'static)>,
+    kept: &HashMap<String, Kept>,
+) -> Result<Vec<Lack>> {
+    let mut lacks = log.check().await?;
+    let is_source_fit = !lacks.iter().any(|it| it.is_blocking);
+    let mut shapes = Vec::new();
+    for table in 0..plan.tables.len() {
+        let found = unless_unfit(log.table(table).await, is_source_fit)?;
+        let shape = found.map(|it| KeptShape::of(&it.shape));
+        let problem = problem_of_name(plan, beside, table).or_else(|| {
+            let problem = problem_of_shape(Dialect::of(plan.source).ok()?, beside, shape.as_ref()?);
+            Some(format!(
+                "{} cannot be made in the target. {}",
+                plan.name(table),
+                problem?
+            ))
+        });
+        shapes.push(shape.filter(|_| problem.is_none()));
+        lacks.extend(problem.map(|it| blocking_lack(it, None)));
+    }
+    let Some(target) = target else {
+        return Ok(lacks);
+    };
+    let (source, mut read) = unless_unfit(log.whereabouts().await, is_source_fit)?;
+    if source != only_text(target, beside.dialect.server_identity()).await? {
+        read.clear();
+    }
+    for (table, shape) in shapes.iter().enumerate() {
+        let Some(shape) = shape else { continue };
+        let name = beside.beside(plan.target_name(table));
+        let name = target.resolve(&name).await?;
+        let is_it = |(schema, table): &(String, String)| {
+            let own = name.schema.as_deref().unwrap_or_default();
+            schema.eq_ignore_ascii_case(own) && table.eq_ignore_ascii_case(&name.name)
+        };
+        if read.iter().any(is_it) {
+            let problem = format!(
+                "The target table {} is a table that the capture reads. Give the target another \
+                 database or a schema, or the table another name with `as`.",
+                name.name
+            );
+            lacks.push(blocking_lack(problem, None));
+            continue;
+        }
+        let found = match target.table(&name).await {
+            Ok(Some(found)) => found,
+            Ok(None) => continue,
+            Err(failure) if failure.class == FailureClass::Other => {
+                lacks.push(blocking_lack(failure.message, None));
+                continue;
+            }
+            Err(failure) => return Err(failure),
+        };
+        let kept = kept.get(plan.target_name(table));
+        if kept.is_none() && plan.target.mode != Mode::Replace && target.has_rows(&name).await? {
+            let problem = format!(
+                "The target table {} already has rows. Empty it, or set `mode: replace` on the \
+                 target to have them replaced.",
+                name.name
+            );
+            lacks.push(blocking_lack(problem, None));
+        }
+        if !kept.is_some_and(|it| it.is_created) {
+            lacks.extend(lacks_of_columns(&name, &found, shape));
+        }
+        lacks.extend(target.editor().obstacles(&name, &shape.key).await?);
+    }
+    lacks.dedup();
+    Ok(lacks)
+}
+
+/// A source that lacks something may fail other questions for the same reason.
+fn unless_unfit<T: Default>(answer: Result<T>, is_source_fit: bool) -> Result<T> {
+    match answer {
+        Err(_) if !is_source_fit => Ok(T::default()),
+        answer => answer,
+    }
+}
+
+/// Some databases ignore the case of a table's name.
+fn problem_of_name(plan: &Plan, beside: &TableName, table: usize) -> Option<String> {
+    let (source, target) = (plan.name(table), plan.target_name(table));
+    let lower = target.to_lowercase();
+    let problem = match (0..table).find(|it| plan.target_name(*it).to_lowercase() == lower) {
+        Some(other) => format!(
+            "{} and {source} would both go to the table {target}.",
+            plan.name(other)
+        ),
+        None if lower.starts_with("reprise_") => {
+            format!("{source} would go to the table {target}, and such names are Reprise's own.")
+        }
+        None if target.contains('.') => {
+            format!("{source} would go to {target}, but only the target's `schema` moves tables.")
+        }
+        None => TableName::parse(target, beside.dialect).err()?.message,
+    };
+    Some(format!("{problem} Give the table another name with `as`."))
+}
+
+fn problem_of_shape(source: Dialect, beside: &TableName, shape: &KeptShape) -> Option<String> {
+    let declared = match beside.dialect.declare(&shape.new_table(source)) {
+        Ok(declared) => declared,
+        Err(failure) => return Some(failure.message),
+    };
+    if shape.columns.is_empty() {
+        return Some("It has no column that is not left out.".to_owned());
+    }
+    if beside.dialect == Dialect::MySql && shape.key.len() > MAX_INDEXED_COLUMNS {
+        return Some(format!(
+            "MySQL takes no key of over {MAX_INDEXED_COLUMNS} columns."
+        ));
+    }
+    let mut columns = shape.columns.iter().zip(declared);
+    let (column, _) = columns.find(|it| it.1 == "json" && shape.key.contains(&it.0.name))?;
+    Some(format!("Its key has the JSON column {}.", column.name))
+}
+
+/// For a table that somebody else made.
+fn lacks_of_columns(name: &TableName, found: &Table, shape: &KeptShape) -> Vec<Lack> {
+    let names = Names::of_columns(&found.columns);
+    let stored = |column: &str| Some(&found.columns[names.find(column).ok()?]);
+    let generated = shape.columns.iter().filter_map(|it| stored(&it.name));
+    let mut lacks = Vec::from_iter(generated.filter(|it| it.is_generated).map(|column| {
+        let problem = format!(
+            "The target table {} computes its column {} itself. Leave it out with `exclude`.",
+            name.name, column.name
+        );
+        blocking_lack(problem, None)
+    }));
+    let key = shape
+        .key
+        .iter()
+        .map(|it| stored(it).map_or(it, |it| &it.name));
+    let key = Vec::from_iter(key);
+    let finds_rows = |unique: &Vec<String>| unique.iter().all(|it| key.contains(&it));
+    if !key.is_empty() && !found.unique_keys.iter().any(finds_rows) {
+        lacks.push(blocking_lack(
+            format!(
+                "The target table {} has no unique index on the source's key, by which its rows are found.",
+                name.name
+            ),
+            Some(format!(
+                "CREATE UNIQUE INDEX {} ON {} ({});",
+                name.list([format!("{}_key", name.name)]),
+                name.sql(),
+                name.list(&key)
+            )),
+        ));
+    }
+    lacks
+}
+
+pub fn in_words(lack: &Lack) -> String {
+    match &lack.fix {
+        Some(fix) => format!("{} Run: {fix}", lack.problem),
+        None => lack.problem.clone(),
+    }
+}
+
+pub fn failure_of(lacks: &[Lack]) -> Option<Failure> {
+    let blocking = Vec::from_iter(lacks.iter().filter(|it| it.is_blocking).map(in_words));
+    (!blocking.is_empty())
+        .then(|| refused(format!("The capture cannot start. {}", blocking.join("\n"))))
+}
