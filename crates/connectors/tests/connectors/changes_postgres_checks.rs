@@ -94,7 +94,7 @@ async fn the_statements_that_are_named_give_a_role_all_that_it_needs() {
         INSERT INTO shop.t VALUES (1, 'a')";
     let mut source = Source::new(script, &["shop.t"]).await;
     source
-        .run(&format!("CREATE USER \"Bare one\" PASSWORD '{PASSWORD}'"))
+        .run(&format!("SET password_encryption = 'scram-sha-256'; CREATE USER \"Bare one\" PASSWORD '{PASSWORD}'"))
         .await;
     let database = &mut source.subscription.database;
     database.url = database.url.replace("postgres@", "Bare%20one@");

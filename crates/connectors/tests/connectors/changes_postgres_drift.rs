@@ -2,7 +2,7 @@
 
 use connectors::changes::log::Drift;
 
-use crate::postgres_log_rig::Source;
+use crate::postgres_log_rig::{Source, assert_each_has};
 
 const PLAIN: &str = "CREATE TYPE mood AS ENUM ('calm');
     CREATE TABLE t (id int PRIMARY KEY, note varchar(9), how mood); INSERT INTO t VALUES (1, 'a', 'calm')";
@@ -178,4 +178,27 @@ async fn only_partitions_whose_rows_come_or_go_unlogged_need_a_copy() {
     assert_drifts(PARTITIONED, &cases).await;
     // The new slot has waited for every transaction that is older than the rows.
     assert_drifts(PARTITIONED, &[("VACUUM FULL t", "Followed")]).await;
+}
+
+#[tokio::test]
+async fn a_partition_that_comes_and_goes_between_two_looks_is_found_in_the_log() {
+    let source = Source::new(PARTITIONED, &["t"]).await;
+    let mut reading = source.begin().await;
+    let add = |id| {
+        format!(
+            "CREATE TABLE p{id} PARTITION OF t FOR VALUES IN ({id}); INSERT INTO t VALUES ({id})"
+        )
+    };
+    source.run(&format!("{}; DROP TABLE p3", add(3))).await;
+    let mut tail = reading.tail().await;
+    source.run(&add(4)).await;
+    let given = reading.read_on(&mut *tail).await.unwrap();
+    assert_each_has(
+        &given.changes,
+        &[
+            "a partition was detached or dropped",
+            "insert 0: 3",
+            "insert 0: 4",
+        ],
+    );
 }

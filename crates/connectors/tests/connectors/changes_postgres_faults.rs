@@ -207,7 +207,7 @@ async fn a_log_file_that_cannot_be_opened_is_a_failure_that_may_pass() {
     let source = Source::on(&server).await;
     let mut reading = source.begin().await;
     source.run(INSERT).await;
-    let switch = "SELECT pg_walfile_name(pg_switch_wal() - 1)";
+    let switch = "SELECT pg_walfile_name(pg_switch_wal())";
     let file: String = source.database.scalar(switch).await;
     server.shell(&format!("chmod 0 data/pg_wal/{file}"));
     let failure = reading.try_read().await.err().unwrap();

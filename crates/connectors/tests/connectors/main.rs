@@ -10,6 +10,7 @@ mod capture_verify;
 mod changes_postgres_checks;
 mod changes_postgres_drift;
 mod changes_postgres_faults;
+mod changes_postgres_snapshots;
 mod changes_postgres_values;
 mod conformance;
 mod conventions;

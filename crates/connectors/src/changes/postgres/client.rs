@@ -100,7 +100,7 @@ impl Client {
         (client.authenticate(user, &settings_of_link.password())).await?;
         client.answer().await?;
         let script = format!(
-            "{}; {READER_SETTINGS}; SET {WAIT_FOR_WRITERS};
+            "{}; {READER_SETTINGS}; SET {WAIT_FOR_WRITERS}; SET client_min_messages = warning;
              SELECT pg_backend_pid(), setting FROM pg_settings WHERE name = 'wal_sender_timeout'",
             settings()
         );

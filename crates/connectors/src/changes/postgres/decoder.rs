@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use model::{Failure, Timestamp};
 
+use super::drift::PARTITION_IS_GONE;
 use super::message::Message;
 use super::place::{Lsn, Mark, Witness};
 use super::relations::{Description, Relation, Relations};
@@ -32,6 +33,8 @@ pub struct Decoder {
     by_id: BTreeMap<u32, Option<Relation>>,
     /// For each table, the relation whose shape was given last.
     shaped: Vec<Option<u32>>,
+    /// The relation and the table of the last description in this transaction.
+    last_described: Option<(u32, usize)>,
     transaction: Option<(Witness, Phase)>,
     /// The log is read from the mark's witness on, which has not come yet.
     awaits_witness: bool,
@@ -46,6 +49,7 @@ impl Decoder {
             relations,
             by_id: BTreeMap::new(),
             shaped: vec![None; tables],
+            last_described: None,
             transaction: None,
             awaits_witness: mark.witness.committed_at != 0 && start <= mark.witness.position,
         }
@@ -96,10 +100,24 @@ impl Decoder {
 
     pub async fn learn(&mut self, description: Description) -> Result<()> {
         let relation = self.relations.relation(&description).await?;
-        self.relations.rest().await;
-        if let Some(relation) = &relation {
-            self.shaped[relation.table] = None;
+        match (&relation, self.last_described.take()) {
+            (Some(relation), _) => {
+                self.shaped[relation.table] = None;
+                self.last_described = Some((description.id, relation.table));
+            }
+            // A partition is described right after its root. The catalogue has no trace of one
+            // that has come and gone, as while the capture was stopped.
+            (None, Some((root, table))) => {
+                if self.relations.has_lost(table, description.id).await?
+                    && let Some(Some((_, gulp))) = self.introduce(root)
+                {
+                    let drift = Drift::NeedsCopy(PARTITION_IS_GONE.into());
+                    gulp.events.push(Event::Drift { table, drift });
+                }
+            }
+            (None, None) => {}
         }
+        self.relations.rest().await;
         self.by_id.insert(description.id, relation);
         Ok(())
     }
@@ -125,7 +143,7 @@ impl Decoder {
         } else {
             Phase::Empty
         };
-        self.transaction = Some((transaction, phase));
+        (self.transaction, self.last_described) = (Some((transaction, phase)), None);
         Ok(())
     }
 

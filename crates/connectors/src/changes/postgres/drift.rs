@@ -9,6 +9,7 @@ use crate::changes::log::Drift;
 use crate::fault::Result;
 use crate::sql::session::Session;
 
+pub const PARTITION_IS_GONE: &str = "a partition was detached or dropped";
 /// Beyond this many transactions, their ids no longer tell which came first.
 const MAX_AGE: u64 = 1 << 30;
 
@@ -191,7 +192,7 @@ fn changed_columns(old: &TableStamp, now: &Entry, was_rewritten: bool) -> Option
 fn changed_partitions(old: &TableStamp, now: &Entry) -> Option<String> {
     let has = |id| now.parts.iter().any(|it| it.id == id);
     if !old.parts.iter().all(|it| has(it.0)) {
-        return Some("a partition was detached or dropped".into());
+        return Some(PARTITION_IS_GONE.into());
     }
     let was_attached = |part: &&Part| match old.parts.iter().find(|it| it.0 == part.id) {
         Some((_, link, _)) => *link != part.link,

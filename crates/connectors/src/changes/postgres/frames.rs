@@ -33,6 +33,24 @@ pub struct Frame {
     pub is_cut: bool,
 }
 
+impl Frame {
+    /// The code and the text of an error or a warning.
+    pub fn report(&self) -> (String, String) {
+        let (mut fields, mut code, mut message, mut detail) =
+            (Message(&self.body), None, None, None);
+        while let Some(kind) = fields.u8() {
+            match (kind, fields.text()) {
+                (b'C', text) => code = text,
+                (b'M', text) => message = text,
+                (b'D', text) => detail = text,
+                _ => {}
+            }
+        }
+        let said = with_detail(&message.unwrap_or_default(), detail.as_deref());
+        (code.unwrap_or_default(), said)
+    }
+}
+
 pub struct Frames {
     pub session: OwnSession,
     /// For how long the server may say nothing before it is looked in on.
@@ -139,18 +157,8 @@ impl Frames {
 
     /// For a frame that holds an error.
     pub fn refusal(&self, frame: &Frame) -> Failure {
-        let (mut fields, mut code, mut message, mut detail) =
-            (Message(&frame.body), None, None, None);
-        while let Some(kind) = fields.u8() {
-            match (kind, fields.text()) {
-                (b'C', text) => code = text,
-                (b'M', text) => message = text,
-                (b'D', text) => detail = text,
-                _ => {}
-            }
-        }
-        let said = with_detail(&message.unwrap_or_default(), detail.as_deref());
-        (self.session.server).refusal(&code.unwrap_or_default(), &said)
+        let (code, said) = frame.report();
+        self.session.server.refusal(&code, &said)
     }
 
     fn drop_bytes(&mut self) {

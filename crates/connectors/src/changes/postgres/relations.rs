@@ -128,6 +128,19 @@ impl Relations {
         }))
     }
 
+    /// Whether the table has partitions, and this one is no longer among them.
+    pub async fn has_lost(&mut self, table: usize, partition: u32) -> Result<bool> {
+        let lacks_it = |entry: &Entry| {
+            let is_the_root = entry.index == table && entry.root().kind == PARTITIONED;
+            is_the_root && entry.parts.iter().all(|it| it.id != partition)
+        };
+        if !self.entries.iter().any(lacks_it) {
+            return Ok(false);
+        }
+        let now = catalogue::entry(&mut self.control, table).await?;
+        Ok(now.as_ref().is_some_and(lacks_it))
+    }
+
     async fn typed(&mut self, column: &LoggedColumn, table: &str) -> Result<SourceColumn> {
         if let Some(typed) = self.typed.get(column) {
             return Ok(typed.clone());

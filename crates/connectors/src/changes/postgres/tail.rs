@@ -39,6 +39,8 @@ const TRICKLE_BYTES: usize = 16 << 10;
 /// Changes of this length fill packets by themselves.
 const LONG_CHANGE_BYTES: usize = 2 << 10;
 
+const NOT_IN_STATE: &str = "55000";
+
 type Delivery = Result<(Gulp, OwnedSemaphorePermit)>;
 
 #[derive(Default)]
@@ -95,7 +97,9 @@ pub async fn start(
 fn judge(server: &str, code: &str, said: &str) -> Option<Failure> {
     Some(match code {
         // The slot or the publication is gone, or the log has text that is in no encoding.
-        "42704" | "55000" | "22021" | "22P05" => position_lost(&format!("{server} says: {said}")),
+        "42704" | NOT_IN_STATE | "22021" | "22P05" => {
+            position_lost(&format!("{server} says: {said}"))
+        }
         _ => log_unreadable(server, said),
     })
 }
@@ -177,6 +181,8 @@ impl Reader {
             match frame.tag {
                 b'd' => {}
                 b'E' => return Err(frames.refusal(&frame)),
+                // From release 18 on, a server that skips a missing publication only warns.
+                b'N' if frame.report().0 == NOT_IN_STATE => return Err(frames.refusal(&frame)),
                 b'N' | b'S' => continue,
                 _ => return Err(frames.unexpected()),
             }
