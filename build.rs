@@ -16,7 +16,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// In the order of the cascade.
-const STYLES: [&str; 11] = [
+const STYLES: [&str; 13] = [
     "tokens",
     "base",
     "icons",
@@ -25,6 +25,8 @@ const STYLES: [&str; 11] = [
     "controls",
     "tables",
     "instance",
+    "graph",
+    "operations",
     "rows",
     "captures",
     "deploying",

@@ -108,6 +108,7 @@ test("Recover offers a choice only when it applies, and shows the plan for it", 
   await press(page, "Recover");
   await press(dialog, "Recover");
   await expect(dialog.getByRole("alert")).toHaveText([/Choose the definition/, /Tick this/]);
+  await expect(dialog).toContainText(/command: echo sent.*command: echo sent anew.*staging table/s);
 
   await dialog.getByLabel("Definition").selectOption("current");
   await dialog.getByLabel("Recover out of order").check();

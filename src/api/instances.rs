@@ -1,7 +1,8 @@
+use std::collections::BTreeMap;
+
 use axum::response::{IntoResponse, Response};
 use model::{
-    Error, EventView, InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailView,
-    Page, UnknownWord,
+    EventView, InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailView, Page,
 };
 use serde::Deserialize;
 
@@ -32,40 +33,21 @@ pub async fn maybe_wait(
     }
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Filter {
-    workflow: Option<String>,
-    /// Separated by commas.
-    state: Option<String>,
-    limit: Option<u32>,
-    cursor: Option<InstanceId>,
+/// By the names that [`InstanceFilter::set`] takes.
+pub type Filter = BTreeMap<String, String>;
+
+pub fn filter_of(fields: &Filter) -> model::Result<InstanceFilter> {
+    let mut filter = InstanceFilter::default();
+    for (name, text) in fields {
+        filter.set(name, text)?;
+    }
+    Ok(filter)
 }
 
 pub async fn page(call: Call, Query(filter): Query<Filter>) -> Answer<Page<InstanceView>> {
-    let Filter {
-        workflow,
-        state,
-        limit,
-        cursor,
-    } = filter;
-    let states = state
-        .iter()
-        .flat_map(|states| states.split(','))
-        .map(str::parse)
-        .collect::<Result<_, UnknownWord>>();
-    let states = states.map_err(|error| Error::in_field("state", error.to_string()))?;
     answer(
         call.service
-            .instances(
-                &call.caller,
-                InstanceFilter {
-                    workflow,
-                    states,
-                    limit,
-                    cursor,
-                },
-            )
+            .instances(&call.caller, filter_of(&filter)?)
             .await,
     )
 }

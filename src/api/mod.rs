@@ -6,6 +6,7 @@ mod connections;
 mod deployments;
 mod extract;
 mod instances;
+mod operations;
 mod problem;
 mod rejects;
 mod settings;
@@ -20,7 +21,7 @@ use axum::{
     http::{HeaderValue, StatusCode, header},
     routing::{delete, get, post, put},
 };
-use model::{Error, Service};
+use model::{BulkAction, Error, Service};
 use serde::{Deserialize, Serialize};
 use tower_http::set_header::SetResponseHeaderLayer;
 
@@ -113,6 +114,23 @@ pub fn router(service: Arc<dyn Service>) -> Router {
                 .delete(values::delete_variable),
         )
         .route("/instances", get(instances::page))
+        .route(
+            "/instances/recover",
+            post(|call, fields| operations::in_bulk(BulkAction::Recover, call, fields)),
+        )
+        .route(
+            "/instances/cancel",
+            post(|call, fields| operations::in_bulk(BulkAction::Cancel, call, fields)),
+        )
+        .route(
+            "/instances/abort",
+            post(|call, fields| operations::in_bulk(BulkAction::Abort, call, fields)),
+        )
+        .route("/instances/{id}/skip", post(operations::skip))
+        .route("/causes", get(operations::causes))
+        .route("/holds", get(operations::holds))
+        .route("/connections/{name}/hold", post(operations::hold))
+        .route("/connections/{name}/release", post(operations::release))
         .route("/instances/{id}", get(instances::one))
         .route("/instances/{id}/cancel", post(instances::cancel))
         .route("/instances/{id}/abort", post(instances::abort))

@@ -3,12 +3,11 @@
 use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
-use model::{
-    Date, DefinitionChoice, InstanceId, InstanceState, RecoverRequest, Role, StartRequest,
-};
+use model::{Date, DefinitionChoice, InstanceId, RecoverRequest, Role, StartRequest};
 use url::Url;
 
 use super::{
+    bulk::{Choice, Criteria},
     connections::ConnectionCommand,
     values::{SecretCommand, VariableCommand},
 };
@@ -94,18 +93,20 @@ pub enum Command {
         #[command(flatten)]
         server: Remote,
     },
-    /// Stop an instance so that it can be recovered: commands finish, and mappings stop at a commit
+    /// Stop instances so that they can be recovered: commands finish, and mappings stop at a commit
     Cancel {
-        id: InstanceId,
+        #[command(flatten)]
+        chosen: Choice,
         /// Cancel only this task, and end its command
         #[arg(long)]
         task: Option<String>,
         #[command(flatten)]
         server: Remote,
     },
-    /// Kill an instance now, for good. Rows that were committed stay
+    /// Kill instances now, for good. Rows that were committed stay
     Abort {
-        id: InstanceId,
+        #[command(flatten)]
+        chosen: Choice,
         #[command(flatten)]
         server: Remote,
     },
@@ -119,6 +120,15 @@ pub enum Command {
     Reject(super::approvals::Decide),
     #[command(flatten)]
     Capture(super::captures::CaptureCommand),
+    /// Go on without a task that has failed
+    Skip(super::skip::SkipArguments),
+    /// Group failed and interrupted instances by cause
+    Causes {
+        #[command(flatten)]
+        criteria: Criteria,
+        #[command(flatten)]
+        server: Remote,
+    },
     /// Deal with the rows that mappings put aside
     #[command(subcommand)]
     Rejects(super::rejects::RejectsCommand),
@@ -231,11 +241,8 @@ impl From<Inputs> for StartRequest {
 
 #[derive(Args)]
 pub struct Recover {
-    #[arg(required = true, value_name = "ID")]
-    pub ids: Vec<InstanceId>,
-    /// Say what would happen, and change nothing
-    #[arg(long)]
-    pub dry_run: bool,
+    #[command(flatten)]
+    pub chosen: Choice,
     /// Show progress until the instances end
     #[arg(long, conflicts_with = "dry_run")]
     pub wait: bool,
@@ -276,11 +283,8 @@ impl From<RecoveryChoices> for RecoverRequest {
 
 #[derive(Args)]
 pub struct Filter {
-    #[arg(long, value_name = "NAME")]
-    pub workflow: Option<String>,
-    /// One state, or several separated by commas
-    #[arg(long, value_delimiter = ',')]
-    pub state: Vec<InstanceState>,
+    #[command(flatten)]
+    pub criteria: Criteria,
     #[arg(long, default_value_t = model::DEFAULT_PAGE_SIZE)]
     pub limit: u32,
     /// List those older than this one

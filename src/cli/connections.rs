@@ -47,6 +47,14 @@ pub enum ConnectionCommand {
     },
     /// Show or change the recovery settings that a connection has in place of the domain's
     Recovery(super::connection_recovery::RecoveryArguments),
+    /// Keep work off a connection for maintenance: it waits at its next commit, and spends no attempts
+    Hold(super::holds::HoldArguments),
+    /// End a hold, and let the work that waited go on
+    Release {
+        name: String,
+        #[command(flatten)]
+        server: Remote,
+    },
     /// Delete a connection, with its password
     Delete(Deletion),
 }
@@ -137,6 +145,10 @@ pub async fn run(command: ConnectionCommand, out: Output) -> anyhow::Result<Exit
         }
         ConnectionCommand::Test { name, server } => test(&server.connect()?, &name, out).await,
         ConnectionCommand::Recovery(it) => super::connection_recovery::run(it, out).await,
+        ConnectionCommand::Hold(arguments) => super::holds::hold(arguments, out).await,
+        ConnectionCommand::Release { name, server } => {
+            super::holds::release(&server.connect()?, &name, out).await
+        }
         ConnectionCommand::Delete(it) => delete(it.server, "connection", &it.name, it.force).await,
     }
 }
@@ -169,7 +181,9 @@ fn overview(connections: &[ConnectionView]) -> String {
     let header = [
         "NAME", "URL", "FROM", "RUNNING", "WAITING", "MAX", "USED BY",
     ];
-    table(header, &[3, 4, 5], connections.iter().map(row))
+    let holds = connections.iter().flat_map(|it| &it.hold);
+    let holds: String = holds.map(|it| format!("\n\n{}", it.sentence())).collect();
+    table(header, &[3, 4, 5], connections.iter().map(row)) + &holds
 }
 
 fn details(it: &ConnectionView) -> String {
@@ -185,6 +199,7 @@ fn details(it: &ConnectionView) -> String {
     let tasks = format!("{} running, {} waiting", it.running, it.waiting);
     facts.extend([("Max tasks", it.max_tasks.to_string()), ("Tasks", tasks)]);
     facts.extend((!it.used_by.is_empty()).then(|| ("Used by", it.used_by.join(", "))));
+    facts.extend(it.hold.iter().map(|hold| ("Hold", hold.sentence())));
     let lines = facts
         .iter()
         .map(|(label, text)| format!("{label:<20}{text}"));

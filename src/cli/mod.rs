@@ -2,6 +2,7 @@
 
 mod approvals;
 mod arguments;
+mod bulk;
 mod captures;
 mod client;
 mod connection_recovery;
@@ -9,16 +10,19 @@ mod connections;
 mod demo;
 mod deploy;
 mod folders;
+mod holds;
 mod local;
 mod logs;
 mod preview;
 mod print;
 mod progress;
 mod receipt;
+mod recover;
 mod rejects;
 mod remote;
 mod run;
 mod serve;
+mod skip;
 mod values;
 mod workflow_file;
 mod workflows;
@@ -112,11 +116,17 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
             follow,
             server,
         } => logs::logs(&server.connect()?, id, task.as_deref(), follow, out).await,
-        Command::Cancel { id, task, server } => {
-            remote::cancel(&server.connect()?, id, task, out).await
+        Command::Cancel {
+            chosen,
+            task,
+            server,
+        } => bulk::cancel(&server.connect()?, chosen, task, out).await,
+        Command::Abort { chosen, server } => bulk::abort(&server.connect()?, chosen, out).await,
+        Command::Recover(arguments) => recover::recover(arguments, out).await,
+        Command::Skip(arguments) => skip::skip(arguments, out).await,
+        Command::Causes { criteria, server } => {
+            bulk::causes(&server.connect()?, criteria, out).await
         }
-        Command::Abort { id, server } => remote::abort(&server.connect()?, id, out).await,
-        Command::Recover(arguments) => remote::recover(arguments, out).await,
         Command::Approvals(arguments) => approvals::list(arguments, out).await,
         Command::Approve(arguments) => {
             approvals::decide(model::Verdict::Approved, arguments, out).await

@@ -128,6 +128,9 @@ pub fn instance(instance: &InstanceView) -> String {
     for session in &instance.failure_sessions {
         fact("Failures", format!("{}, {session}", session.task));
     }
+    for skip in &instance.skips {
+        fact("Skipped", skip.sentence());
+    }
     if instance.recoverable {
         fact("To go on", format!("reprise recover {}", instance.id));
     }

@@ -2,6 +2,7 @@
 
 mod alerts;
 mod api;
+mod bulk;
 mod cancel;
 mod captures;
 mod cli;
@@ -12,9 +13,11 @@ mod demo;
 mod deploying;
 mod foreground;
 mod graph;
+mod holds;
 mod inbox;
 mod max_tasks;
 mod orders_file;
+mod outages;
 mod queues;
 mod receipts;
 mod repointing;
@@ -22,6 +25,7 @@ mod retries;
 mod secrets;
 mod shutdown;
 mod site;
+mod skips;
 mod smtp;
 mod sql_tasks;
 mod staging;

@@ -4,6 +4,8 @@ pub mod approval;
 pub mod dialog;
 pub mod difference;
 pub mod field;
+pub mod holds;
+pub mod instance_filter;
 pub mod lacks;
 pub mod layout;
 pub mod mail;

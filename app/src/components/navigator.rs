@@ -3,15 +3,16 @@
 use leptos::prelude::*;
 use model::{InstanceState, grouped};
 
-use super::status::capitalized;
-use crate::{
-    pages::monitor::{Filter, States},
-    web::link::Link,
+use super::{
+    instance_filter::{Filter, States},
+    status::capitalized,
 };
+use crate::web::link::Link;
 
 /// Where a page is in the console.
 pub enum Place {
     Monitor(Filter),
+    Causes,
     Instance,
     Approvals,
     Rejects,
@@ -29,7 +30,12 @@ impl Place {
     pub fn is_in_manage(&self) -> bool {
         !matches!(
             self,
-            Self::Monitor(_) | Self::Instance | Self::Approvals | Self::Rejects | Self::Inbox
+            Self::Monitor(_)
+                | Self::Causes
+                | Self::Instance
+                | Self::Approvals
+                | Self::Rejects
+                | Self::Inbox
         )
     }
 
@@ -85,8 +91,7 @@ fn monitor_entries(place: &Place, approvals: u64) -> AnyView {
     let entry = |states: States| {
         let to = Filter {
             states,
-            workflow: filter.and_then(|it| it.workflow.clone()),
-            cursor: None,
+            ..filter.map(|it| it.at(None)).unwrap_or_default()
         };
         let current = filter.is_some_and(|it| it.states == states);
         view! { <Entry to=to.link() icon=states.word() current>{capitalized(states.word())}</Entry> }
@@ -99,6 +104,7 @@ fn monitor_entries(place: &Place, approvals: u64) -> AnyView {
     view! {
         <h2>"Instances"</h2>
         {groups}
+        <Entry to=Link::causes() icon="causes" current=matches!(place, Place::Causes)>"Causes"</Entry>
         <Entry to=Link::approvals() icon="human" current=matches!(place, Place::Approvals)>
             "Approvals" {approvals}
         </Entry>

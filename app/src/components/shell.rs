@@ -33,10 +33,12 @@ impl Screen {
     pub async fn respond(self) -> Result<Response, Failed> {
         let alerts = service().alert_status(&caller()).await?;
         let approvals = service().count_approvals(&caller()).await?;
+        let holds = service().holds(&caller()).await?;
         let body = view! {
             <div id="page">
                 <TopBar in_manage=self.place.is_in_manage() />
                 <AlertNotice alerts=&alerts />
+                {super::holds::banner(&holds)}
                 <div id="workspace">
                     {self.place.navigator(alerts.unsent, approvals)} <main id="main">{self.content}</main>
                 </div>

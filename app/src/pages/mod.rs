@@ -1,7 +1,9 @@
 //! One module for each page: what it shows, and the calls that its forms pass on to the service.
 
 pub mod approvals;
+pub mod bulk;
 pub mod capture;
+pub mod causes;
 pub mod connections;
 pub mod hosts;
 pub mod instance;

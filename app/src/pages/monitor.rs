@@ -3,13 +3,12 @@
 use axum::{extract::Query, response::Response};
 use leptos::prelude::*;
 use model::{
-    AttemptState, Error, InstanceFilter, InstanceId, InstanceState, InstanceView, Page, Result,
-    WorkflowView, counted, grouped,
+    AttemptState, InstanceState, InstanceView, Page, Result, WorkflowView, counted, grouped,
 };
 
 use crate::{
     components::{
-        field::{hidden, options_of},
+        instance_filter::{Filter, FilterForm},
         layout::{Column, Empty, Pager, Table},
         navigator::Place,
         shell::Screen,
@@ -24,108 +23,27 @@ use crate::{
     },
 };
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum States {
-    All,
-    Live,
-    Stopped,
-    One(InstanceState),
-}
-
-impl States {
-    pub const GROUPS: [Self; 3] = [Self::All, Self::Live, Self::Stopped];
-
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::All => "all",
-            Self::Live => "live",
-            Self::Stopped => "stopped",
-            Self::One(state) => state.as_str(),
-        }
-    }
-
-    fn parse(word: &str) -> Result<Self> {
-        match Self::GROUPS.into_iter().find(|group| group.word() == word) {
-            Some(group) => Ok(group),
-            None => (word.parse().map(Self::One))
-                .map_err(|unknown| Error::in_field("state", format!("{unknown}."))),
-        }
-    }
-
-    /// Empty is every state, as in [`InstanceFilter`].
-    fn members(self) -> Vec<InstanceState> {
-        let is_member = |state: &InstanceState| match self {
-            Self::All => false,
-            Self::Live => state.is_live(),
-            Self::Stopped => state.is_stopped(),
-            Self::One(one) => one == *state,
-        };
-        InstanceState::ALL
-            .iter()
-            .copied()
-            .filter(is_member)
-            .collect()
-    }
-}
-
-#[derive(Clone)]
-pub struct Filter {
-    pub states: States,
-    pub workflow: Option<String>,
-    pub cursor: Option<InstanceId>,
-}
-
-impl Filter {
-    fn parse(query: &Draft) -> Result<Self> {
-        Ok(Self {
-            states: query
-                .filled("state")
-                .map_or(Ok(States::All), States::parse)?,
-            workflow: query.filled("workflow").map(str::to_owned),
-            cursor: query.parse("cursor", "This is not an instance's id.")?,
-        })
-    }
-
-    pub fn link(&self) -> Link {
-        Link::monitor()
-            .with_some("state", self.state_word())
-            .with_some("workflow", self.workflow.as_ref())
-            .with_some("cursor", self.cursor)
-    }
-
-    fn state_word(&self) -> Option<&'static str> {
-        (self.states != States::All).then(|| self.states.word())
-    }
-
-    fn at(&self, cursor: Option<InstanceId>) -> Link {
-        Self {
-            cursor,
-            ..self.clone()
-        }
-        .link()
-    }
-}
-
 pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     let (service, caller) = (service(), caller());
     let filter = Filter::parse(&query)?;
-    let request = InstanceFilter {
-        workflow: filter.workflow.clone(),
-        states: filter.states.members(),
-        limit: None,
-        cursor: filter.cursor,
-    };
-    let page = service.instances(&caller, request).await?;
+    let page = service.instances(&caller, filter.request()).await?;
+    let connections = service.connections(&caller).await?;
     let workflows = service.workflows(&caller).await?;
 
     let title = format!("{} instances", capitalized(filter.states.word()));
-    let first = filter.cursor.map(|_| ("Newest", filter.at(None)));
-    let next = page.next.map(|next| ("Older", filter.at(Some(next))));
+    let first = filter
+        .rest
+        .cursor
+        .map(|_| ("Newest", filter.at(None).link()));
+    let next = page
+        .next
+        .map(|next| ("Older", filter.at(Some(next)).link()));
     let content = view! {
         <header class="heading">
             <h1>{title.clone()}</h1>
-            <WorkflowFilter filter=&filter workflows=&workflows />
+            <FilterForm page=Link::monitor() filter=&filter workflows=&workflows connections=&connections />
         </header>
+        {super::bulk::buttons(&filter, &page.items)}
         <div id="instances" class="panel">{instances(&page, &filter, &workflows)}</div>
         <Pager first next />
     };
@@ -138,28 +56,6 @@ pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
         refused: false,
     };
     screen.respond().await
-}
-
-#[component]
-fn WorkflowFilter<'a>(filter: &'a Filter, workflows: &'a [WorkflowView]) -> AnyView {
-    let chosen = filter.workflow.as_deref().unwrap_or_default();
-    let mut options = vec![("", "All workflows")];
-    options.extend(
-        workflows
-            .iter()
-            .map(|it| (it.name.as_str(), it.name.as_str())),
-    );
-    if options.iter().all(|(name, _)| *name != chosen) {
-        options.push((chosen, chosen));
-    }
-    view! {
-        <form class="actions" method="get" action=Link::monitor().path()>
-            {filter.state_word().map(|word| hidden("state", word))}
-            <select name="workflow" aria-label="Workflow">{options_of(&options, chosen)}</select>
-            <button class="button" data-press-on-change>"Filter"</button>
-        </form>
-    }
-    .into_any()
 }
 
 fn instances(page: &Page<InstanceView>, filter: &Filter, workflows: &[WorkflowView]) -> AnyView {
@@ -208,7 +104,7 @@ fn row(instance: &InstanceView) -> AnyView {
     let recoveries = (instance.recoveries > 0).then(|| grouped(instance.recoveries.into()));
     view! {
         <tr id=format!("instance-{id}") class="linked">
-            <td class="corner"><InstanceStatus instance /></td>
+            <td class="corner">{super::bulk::checkbox(instance)} <InstanceStatus instance /></td>
             <td class="name">
                 <a class="row-link" href=Link::instance(id).href()>{instance.workflow.clone()}</a>
                 <small class="inputs" title=inputs.clone()>{inputs.clone()}</small>

@@ -31,6 +31,14 @@ impl Link {
         Self::to("/monitor")
     }
 
+    pub fn causes() -> Self {
+        Self::to("/monitor/causes")
+    }
+
+    pub fn bulk() -> Self {
+        Self::to("/monitor/bulk")
+    }
+
     pub fn instance(id: InstanceId) -> Self {
         Self::to(format!("/monitor/instances/{id}"))
     }
@@ -143,6 +151,11 @@ impl Link {
 
     pub fn with(mut self, name: &'static str, value: impl Display) -> Self {
         self.query.push((name, value.to_string()));
+        self
+    }
+
+    pub fn with_all(mut self, pairs: Vec<(&'static str, String)>) -> Self {
+        self.query.extend(pairs);
         self
     }
 

@@ -20,7 +20,8 @@ pub use context::Mount;
 use link::Link;
 
 use crate::pages::{
-    connections, instance, log_in, monitor, outbox, rejects, settings, values, workflows,
+    bulk, causes, connections, instance, log_in, monitor, outbox, rejects, settings, values,
+    workflows,
 };
 
 /// Every page, under the mount's base path. A form posts to the page that it is on.
@@ -34,6 +35,8 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
 
     let mut router = Router::new()
         .route(&at("/monitor"), get(monitor::show))
+        .route(&at("/monitor/causes"), get(causes::show))
+        .route(&at("/monitor/bulk"), get(bulk::confirm).post(bulk::act))
         .route(
             &at("/monitor/instances/{id}"),
             get(instance::show).post(instance::act),

@@ -2,6 +2,7 @@
 
 mod lines;
 mod saving;
+mod turn;
 mod watches;
 
 use std::{collections::HashMap, sync::Arc};
@@ -54,6 +55,10 @@ pub(crate) struct Driver {
     /// Dropping one kills its task.
     running: HashMap<usize, watch::Sender<Option<Urgency>>>,
     lines: Lines,
+    /// Dropping it ends the wait for earlier instances.
+    turn_watch: Option<tokio_util::task::AbortOnDropHandle<()>>,
+    /// The process that had the instance before this driver.
+    former_owner: store::OwnerId,
     watches: watches::Watches,
     /// The choices of the last recovery here, which hold for its children too.
     pub recovered_with: model::RecoverRequest,
@@ -140,6 +145,8 @@ impl Driver {
             watches: Default::default(),
             recovered_with: Default::default(),
             was_revived: false,
+            turn_watch: None,
+            former_owner: stored.lease.owner,
             clean_ups: JoinSet::new(),
             replies: Vec::new(),
             waiters: Vec::new(),
@@ -236,8 +243,11 @@ impl Driver {
     }
 
     async fn commit(&mut self) -> Result<()> {
-        let wants_slot =
-            |driver: &Self| driver.instance.state == InstanceState::Queued && !driver.dormant;
+        let wants_slot = |driver: &Self| {
+            driver.instance.state == InstanceState::Queued
+                && !driver.dormant
+                && driver.instance.turn.is_none()
+        };
         if wants_slot(self) && self.version.workflow.max_running.is_none() {
             self.apply(Event::Admitted)
                 .expect("admission is never refused");
@@ -259,6 +269,7 @@ impl Driver {
             self.engine.queue.update(&self.instance, limit);
         }
         self.keep_watch();
+        self.watch_for_turn();
         if !self.instance.state.is_live() {
             self.finish_clean_ups().await;
             self.replies.append(&mut self.waiters);

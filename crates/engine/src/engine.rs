@@ -68,6 +68,7 @@ pub struct Engine {
     pub(crate) completions: crate::waits::Completions,
     pub(crate) file_watch: crate::waits::FileWatch,
     pub(crate) capture_board: crate::captures::Board,
+    pub(crate) parking: crate::holds::Parking,
     /// The dead owners whose instances are being taken up.
     pub(crate) rescues: Mutex<HashSet<OwnerId>>,
     pub(crate) settings: watch::Sender<Arc<Settings>>,
@@ -131,6 +132,7 @@ impl Engine {
             completions: Default::default(),
             file_watch: Default::default(),
             capture_board: Default::default(),
+            parking: Default::default(),
             rescues: Mutex::default(),
             settings: watch::Sender::new(Arc::new(settings)),
             reloading: tokio::sync::Mutex::default(),
@@ -147,6 +149,9 @@ impl Engine {
             revision,
             connection_slots,
         });
+        for hold in &engine.settings().holds {
+            tracing::warn!("The connection {} is {}.", hold.connection, hold.phrase());
+        }
         if engine.duty == Duty::Serve {
             rescuer::take_up_all(&engine).await?;
         }

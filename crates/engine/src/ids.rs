@@ -36,6 +36,12 @@ impl Ids {
         (millisecond << SLOT_BITS | self.slot) << SEQUENCE_BITS | sequence
     }
 
+    /// No id that is made at `time` or later is less.
+    pub fn least_at(time: Timestamp) -> i64 {
+        let milliseconds = (time.as_millisecond() - FIRST_MILLISECOND).max(0);
+        milliseconds.saturating_mul(1 << (SLOT_BITS + SEQUENCE_BITS))
+    }
+
     pub fn slot_of(id: i64) -> i64 {
         (id >> SEQUENCE_BITS) % SLOTS
     }

@@ -2,6 +2,7 @@
 
 mod admission;
 mod adoption;
+mod bulk;
 mod captures;
 mod catalog;
 mod clock;
@@ -10,6 +11,7 @@ mod crash_point;
 mod data_folder;
 mod driver;
 mod engine;
+mod holds;
 mod ids;
 mod inbox;
 mod mailer;
@@ -18,8 +20,10 @@ mod owner;
 mod releases;
 mod rescuer;
 mod reset;
+mod search;
 mod secrets;
 mod settings;
+mod skipping;
 mod slots;
 mod start;
 mod task;

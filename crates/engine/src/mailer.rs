@@ -128,10 +128,11 @@ impl Engine {
             let mails = self.store.due_mails(due, after).await?;
             let Some(last) = mails.last() else {
                 self.mailer.caught_up.store(true, Ordering::Relaxed);
+                self.announce();
                 return Ok(());
             };
             after = last.id;
-            for mail in mails {
+            for mail in self.store.cover_repeats(mails).await? {
                 let delay = retry_delay(mail.tries, LONGEST_SERVER_DELAY);
                 if let Some(trouble) = self.try_mail(mail).await? {
                     let now = self.clock.now();

@@ -26,6 +26,20 @@ pub enum Order {
         by: String,
         request: RecoverRequest,
     },
+    /// A recovery that waits for other instances.
+    RecoverInTurn {
+        by: String,
+        request: RecoverRequest,
+        ahead: machine::Ahead,
+    },
+    /// Those have ended.
+    TakeTurn {
+        obstacle: Option<String>,
+    },
+    Skip {
+        by: String,
+        request: model::SkipRequest,
+    },
     /// Asks the targets of loads that were cut off what they hold.
     Recount,
     /// A `run` has told its user how the instance ended.
@@ -90,6 +104,11 @@ impl Driver {
                 self.recount().await;
                 Event::Abort { by }
             }
+            Order::RecoverInTurn { by, request, ahead } => {
+                return self.await_turn(by, request, ahead).await;
+            }
+            Order::TakeTurn { obstacle } => return self.take_turn(obstacle).await,
+            Order::Skip { by, request } => return self.skip(by, request).await,
             Order::Recount => {
                 self.recount().await;
                 return Ok(());

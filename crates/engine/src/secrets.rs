@@ -119,6 +119,7 @@ impl Secrets {
         let texts = in_attempts
             .chain(in_receipts)
             .chain(view.params.values_mut())
+            .chain(view.skips.iter_mut().map(|it| &mut it.note))
             .chain(&mut view.reason)
             .chain(&mut view.cause);
         texts.for_each(|text| self.hide(text));

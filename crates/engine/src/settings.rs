@@ -37,6 +37,7 @@ pub(crate) struct Settings {
     queues: model::QueueSettings,
     smtp: SmtpSettings,
     pub secrets: Secrets,
+    pub holds: Vec<model::Hold>,
     pub connections: Arc<Connections>,
     pub variables: Arc<BTreeMap<String, String>>,
     /// The data folder's edit stamp, from before the rest was read.
@@ -65,6 +66,7 @@ impl Settings {
             queues: store.setting(Setting::Queues).await?.unwrap_or_default(),
             smtp,
             secrets,
+            holds: store.setting(Setting::Holds).await?.unwrap_or_default(),
             connections: Arc::new(connections::merge(stored, &given.connections)),
             variables: Arc::new(store.variables().await?),
             stamp,
@@ -199,6 +201,9 @@ impl Engine {
         let before = self.settings.send_replace(fresh.clone());
         self.connection_slots.set_limits(fresh.max_tasks());
         if before.recovery != fresh.recovery || before.overrides != fresh.overrides {
+            self.tick_all();
+        }
+        if before.holds != fresh.holds {
             self.tick_all();
         }
         self.announce();

@@ -6,7 +6,7 @@ use crate::{Halt, failure_session::retry_due, step::Step, tasks::Standing};
 
 impl Step<'_> {
     pub(crate) fn advance(&mut self) {
-        if !self.instance.state.is_live() {
+        if !self.instance.state.is_live() || self.awaits_turn() {
             return;
         }
         self.end_quiet_sessions();
@@ -21,12 +21,13 @@ impl Step<'_> {
         }
         let end_of_wait = self.watch(may_go_on);
         self.set_state(self.present_state());
+        let reminder = self.remind_of_holds();
         let retries = self.attempts_that_are(Standing::Waiting).into_iter();
         let retries = retries
             .filter_map(|position| retry_due(&self.instance.attempts[position], self.policy()))
             .filter(|_| may_go_on);
         let deadline = deadline.filter(|_| self.instance.state.is_live());
-        let limits = deadline.into_iter().chain(end_of_wait);
+        let limits = deadline.into_iter().chain(end_of_wait).chain(reminder);
         self.out.wake_at = retries.chain(self.next_session_end()).chain(limits).min();
     }
 

@@ -52,12 +52,18 @@ impl Step<'_> {
                 ),
             ),
         };
-        self.alert_of_news(position, subject, &news);
+        self.alert_of_news(position, subject, &news, None);
         self.record(model::Severity::Warning, Some(&task), news);
     }
 
     /// Queues a mail about a task that goes on. `subject` follows the task's name.
-    pub(crate) fn alert_of_news(&mut self, position: usize, subject: &str, news: &str) {
+    pub(crate) fn alert_of_news(
+        &mut self,
+        position: usize,
+        subject: &str,
+        news: &str,
+        outage: Option<crate::Outage>,
+    ) {
         if !self.settings_of(position).send_email_alert {
             return;
         }
@@ -73,6 +79,7 @@ impl Step<'_> {
             governors: attempt.governors(attempt.class),
             subject: format!("[Reprise] {workflow}: {} {subject}", attempt.task),
             body: format!("{news}\n\n{url}\n\nWorkflow: {workflow}\nInstance: {id}\n"),
+            outage,
         });
     }
 
@@ -120,12 +127,14 @@ impl Step<'_> {
             at = utc(attempt.ended_at.unwrap_or(self.context.now)),
             node = attempt.node,
         );
+        let (outage, closing) = self.outage_of(attempt, alert).unzip();
         self.out.mails.push(Mail {
             kind: MailKind::Alert,
             to: Vec::new(),
             governors: attempt.governors(attempt.class),
             subject: format!("[Reprise] {workflow}: {subject}"),
-            body,
+            body: body + &closing.unwrap_or_default(),
+            outage,
         });
     }
 }

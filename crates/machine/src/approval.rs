@@ -55,6 +55,7 @@ impl Step<'_> {
             let until = self.end_of_wait(position);
             let until = until.map(|it| format!("Decide by: {}\n", utc(it)));
             self.out.mails.push(Mail {
+                outage: None,
                 kind: MailKind::Notification,
                 to,
                 governors: Vec::new(),

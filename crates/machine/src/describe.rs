@@ -104,6 +104,7 @@ pub fn describe(
         skipped_failures: Vec::from_iter(
             skip::skipped(instance, &latest).map(|it| it.task.clone()),
         ),
+        skips: instance.skips.clone(),
         receipts: receipts(instance),
         failure_sessions: session_views(instance, policy),
     }
@@ -115,6 +116,7 @@ pub fn task_views(workflow: &Workflow) -> Vec<TaskView> {
         name: task.name.clone(),
         kind: task.kind(),
         on_failure: task.on_failure,
+        after: task.after.clone(),
         state: None,
     };
     workflow.tasks.iter().map(view).collect()
@@ -242,6 +244,7 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
             Some(failure) => format!("Canceled by {by}. {failure}"),
             None => format!("Canceled by {by}."),
         }),
+        (_, None) if instance.turn.is_some() => instance.turn.as_ref()?.reason(),
         (InstanceState::Queued, None) => workflow
             .max_running
             .map(|limit| format!("Waiting for its turn: the workflow has max_running: {limit}.")),

@@ -34,6 +34,11 @@ pub enum Event {
         attempt: usize,
         connection: String,
     },
+    /// Such an attempt must wait until this hold is released.
+    ConnectionHeld {
+        attempt: usize,
+        hold: model::Hold,
+    },
     /// The attempt ran on through an outage of the store, and its session has used `tries`.
     StoreReturned {
         attempt: usize,
@@ -55,6 +60,22 @@ pub enum Event {
     },
     Abort {
         by: String,
+    },
+    /// The context holds `version`.
+    Skip {
+        task: String,
+        by: String,
+        note: String,
+        version: VersionId,
+    },
+    /// A recovery that was allowed, and must wait for earlier instances.
+    AwaitTurn {
+        by: String,
+        request: model::RecoverRequest,
+        ahead: crate::Ahead,
+    },
+    TurnCame {
+        obstacle: Option<String>,
     },
     /// A recovery that [`plan_recovery`](crate::plan_recovery) allowed. The context holds `version`.
     Recover {
@@ -116,6 +137,11 @@ pub enum Outcome {
     Failed(Failure),
     /// It obeyed an [`Effect::Stop`].
     Stopped,
+    /// It stopped, or failed, while this connection was held.
+    Held {
+        connection: String,
+        failure: Option<Failure>,
+    },
     /// An orderly shutdown cut it short.
     ShutDown,
     /// It was ended because the store stayed away for `tries` retry intervals.
@@ -178,6 +204,7 @@ pub struct Mail {
     pub governors: Vec<String>,
     pub subject: String,
     pub body: String,
+    pub outage: Option<crate::Outage>,
 }
 
 /// The result of one event. All but the effects is saved in one transaction, before the effects.

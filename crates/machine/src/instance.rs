@@ -33,6 +33,13 @@ pub struct Instance {
     pub ended_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub recoveries: u32,
+    /// Skips that let it go on count too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recoveries_by_hand: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turn: Option<Box<crate::Turn>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub skips: Vec<model::Skip>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub halt: Option<Halt>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -108,6 +115,11 @@ pub enum Hitch {
     Template,
     /// It has no slot of this connection.
     Slot(String),
+    /// One of its connections is held.
+    Held {
+        hold: Box<model::Hold>,
+        reminded: bool,
+    },
 }
 
 /// What follows a task's latest attempt.
@@ -190,6 +202,9 @@ impl Instance {
             started_at: None,
             ended_at: None,
             recoveries: 0,
+            recoveries_by_hand: 0,
+            turn: None,
+            skips: Vec::new(),
             halt: None,
             sessions: Vec::new(),
             troubled: BTreeSet::new(),

@@ -22,7 +22,13 @@ impl Step<'_> {
         let task = attempt.task.clone();
         if tries > 0 {
             if self.instance.session(&task, CLASS).is_none() {
-                self.alert_of_news(position, "ran on without the store", &message);
+                let key = self.outage_key(CLASS.as_str(), attempt);
+                let outage = crate::Outage {
+                    key,
+                    news: "ran on".into(),
+                    is_death: false,
+                };
+                self.alert_of_news(position, "ran on without the store", &message, Some(outage));
             }
             let now = self.context.now;
             let session = self.open_session(position, CLASS);

@@ -40,17 +40,9 @@ impl Step<'_> {
             attempt.sequel = sequel;
             attempt.retries_spent = 0;
         }
-        // Another definition may bring new parameters, which take their defaults.
-        if let Ok(params) = workflow.bind(self.instance.params.clone()) {
-            self.instance.params = params;
-        }
-        self.instance.version = version;
-        self.instance.halt = None;
-        (self.instance.deadline, self.instance.time_out) = (None, None);
-        self.instance.unreported = false;
         self.instance.sessions.clear();
         self.instance.recoveries = self.instance.recoveries.saturating_add(1);
-        self.set_state(InstanceState::Queued);
+        self.requeue_with(version);
         let from = from
             .map(|task| format!(", from task {task}"))
             .unwrap_or_default();
@@ -60,6 +52,21 @@ impl Step<'_> {
             format!("Recovery started by {by}{from}."),
         );
         Ok(())
+    }
+
+    /// Lets a stopped instance go on, with the definition that the context holds.
+    pub(crate) fn requeue_with(&mut self, version: VersionId) {
+        // Another definition may bring new parameters, which take their defaults.
+        if let Ok(params) = self.context.workflow.bind(self.instance.params.clone()) {
+            self.instance.params = params;
+        }
+        self.instance.version = version;
+        self.instance.halt = None;
+        self.instance.turn = None;
+        (self.instance.deadline, self.instance.time_out) = (None, None);
+        self.instance.unreported = false;
+        self.instance.recoveries_by_hand = self.instance.recoveries_by_hand.saturating_add(1);
+        self.set_state(InstanceState::Queued);
     }
 
     pub(crate) fn retry_now(&mut self, by: &str) -> Result<(), Refusal> {

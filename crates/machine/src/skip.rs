@@ -1,14 +1,69 @@
 //! Records a task's failure, and goes on without it.
 
-use model::Severity;
+use definition::Workflow;
+use model::{InstanceState, Severity, Skip, VersionId, counted};
 
 use crate::{
-    Attempt, Instance, Sequel, alert::Alert, describe::mishap, load::abandonment, step::Step,
-    tasks::Latest,
+    Attempt, Instance, Refusal, Sequel,
+    alert::Alert,
+    cancel::no_such_task,
+    describe::mishap,
+    load::abandonment,
+    step::Step,
+    tasks::{Latest, Standing},
 };
 
 impl Step<'_> {
     pub(crate) fn skip_failure(&mut self, position: usize) {
+        let news = self.pass_over(position);
+        self.alert(position, Alert::Skipped, &news);
+        let task = self.instance.attempts[position].task.clone();
+        self.record(Severity::Warning, Some(&task), news);
+    }
+
+    /// Other tasks that have failed stay so, until they are skipped too or recovered.
+    pub(crate) fn skip_by_hand(
+        &mut self,
+        task: String,
+        by: String,
+        note: String,
+        version: VersionId,
+    ) -> Result<(), Refusal> {
+        let workflow = self.context.workflow;
+        let position = skippable(self.instance, workflow, &task)?;
+        let news = self.pass_over(position);
+        let attempt = self.instance.attempts[position].number;
+        let skip = Skip {
+            task,
+            attempt,
+            by,
+            at: self.context.now,
+            note,
+        };
+        self.record(
+            Severity::Warning,
+            Some(&skip.task),
+            format!("{} {news}", skip.sentence()),
+        );
+        self.instance.skips.push(skip);
+        if self.latest.culprit(self.instance, workflow).is_none() {
+            // The handlers are due again if a follower fails.
+            for task in (0..workflow.tasks.len()).filter(|it| workflow.tasks[*it].on_failure) {
+                if let Some(position) =
+                    self.latest.0[task].filter(|_| self.standing(task).is_settled())
+                {
+                    self.edit(position).sequel = Sequel::Afresh;
+                }
+            }
+        }
+        if self.instance.state.is_stopped() {
+            self.requeue_with(version);
+        }
+        Ok(())
+    }
+
+    /// Returns what comes of it.
+    fn pass_over(&mut self, position: usize) -> String {
         self.edit(position).sequel = Sequel::PassedOver;
         let attempt = &self.instance.attempts[position];
         let task = attempt.task.clone();
@@ -17,9 +72,45 @@ impl Step<'_> {
         self.out.effects.extend(pass.as_ref().and_then(abandonment));
         self.instance.sessions.retain(|it| it.task != task);
         self.instance.troubled.remove(&task);
-        self.alert(position, Alert::Skipped, &news);
-        self.record(Severity::Warning, Some(&task), news);
+        news
     }
+}
+
+/// Why a person cannot skip this task, whatever has happened around the instance.
+pub fn skip_refusal(instance: &Instance, workflow: &Workflow, task: &str) -> Option<String> {
+    skippable(instance, workflow, task).err().map(|it| it.0)
+}
+
+/// The position of the attempt that a skip passes over.
+fn skippable(instance: &Instance, workflow: &Workflow, name: &str) -> Result<usize, Refusal> {
+    let task = workflow.position(name);
+    let task = task.ok_or_else(|| Refusal(no_such_task(name, workflow)))?;
+    let latest = Latest::new(instance, workflow);
+    let state = instance.state;
+    let failed = latest.0[task].filter(|position| {
+        let standing = latest.standing(instance, task);
+        instance.attempts[*position].class.is_some()
+            && !matches!(standing, Standing::Finished | Standing::Pending)
+    });
+    Err(Refusal(match failed {
+        _ if matches!(state, InstanceState::Completed | InstanceState::Aborted) => {
+            format!("The instance is {state}, so no task can be skipped.")
+        }
+        _ if state.is_live() && (instance.halt.is_some() || instance.turn.is_some()) => {
+            "The instance is being stopped or recovered. Try again when that is done.".into()
+        }
+        _ if workflow.tasks[task].on_failure => {
+            format!("Task {name} runs on failure, so nothing waits for it.")
+        }
+        _ if workflow.tasks[task].kind() == model::TaskKind::Human => {
+            format!("Task {name} is an approval, which cannot be skipped.")
+        }
+        None => format!("Task {name} has not failed, and only a task that has can be skipped."),
+        Some(position) => match instance.attempts[position].why_unskippable() {
+            Some(why) => why.to_owned(),
+            None => return Ok(position),
+        },
+    }))
 }
 
 pub(crate) fn skipped<'a>(
@@ -38,20 +129,32 @@ pub(crate) fn flag(instance: &Instance, latest: &Latest) -> Option<String> {
 }
 
 fn consequence(instance: &Instance, attempt: &Attempt) -> String {
-    const SKIPPED: &str = "The failure was skipped";
-    let pass = attempt
+    let leaves = attempt
         .load
         .as_ref()
-        .and(instance.latest_pass(&attempt.task));
-    let Some(pass) = pass else {
-        return format!("{SKIPPED}.");
-    };
-    let target = pass.mapping().target.name();
-    if pass.is_done() {
-        format!("{SKIPPED}, but the whole load turned out to be in {target}.")
-    } else if pass.is_exact() {
-        format!("{SKIPPED}, and nothing was loaded into {target}.")
-    } else {
-        format!("{SKIPPED}. The target did not answer, so {target} has all of the load or none.")
+        .and(skip_leaves(instance, &attempt.task));
+    match leaves {
+        Some(leaves) => format!("The failure was skipped, and {leaves}."),
+        None => "The failure was skipped.".into(),
     }
+}
+
+/// What a mapping that goes no further leaves in its target, as a clause.
+pub fn skip_leaves(instance: &Instance, task: &str) -> Option<String> {
+    let pass = instance.latest_pass(task)?;
+    let (mapping, written) = (pass.mapping(), pass.rows().written);
+    let target = mapping.target.name();
+    let commits_once = mapping.rules.recovery_strategy != model::RecoveryStrategy::Resume;
+    let rows = counted(written, "row");
+    Some(if pass.is_done() {
+        format!("the whole load turned out to be in {target}")
+    } else if pass.is_exact() && (written == 0 || pass.is_staged()) {
+        format!("nothing was loaded into {target}")
+    } else if pass.is_exact() {
+        format!("{target} keeps a part of the load: {rows}")
+    } else if commits_once || pass.is_staged() {
+        format!("the target did not answer, so {target} has all of the load or none")
+    } else {
+        format!("the target did not answer, so {target} keeps {rows} of the load, and perhaps more")
+    })
 }

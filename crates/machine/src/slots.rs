@@ -85,6 +85,9 @@ pub(crate) fn reason_to_wait(attempt: &Attempt) -> Option<String> {
             "Task {} is waiting for the connection {connection}, until its max_tasks has room.",
             attempt.task
         )),
+        (AttemptState::Waiting, Some(Hitch::Held { hold, .. })) => {
+            Some(crate::hold::reason(&attempt.task, hold))
+        }
         _ => crate::wait::reason(attempt),
     }
 }

@@ -316,5 +316,6 @@ fn notification_mail(notification: &Notification, scope: &Scope) -> Result<Mail,
         governors: Vec::new(),
         subject: notification.subject.render(scope)?,
         body: notification.body.render(scope)?,
+        outage: None,
     })
 }

@@ -53,6 +53,15 @@ pub fn apply(
             tries,
         } => step.store_returned(attempt, away, tries),
         Event::OwnerDied { last_alive, counts } => step.owner_died(last_alive, &counts),
+        Event::ConnectionHeld { attempt, hold } => step.connection_held(attempt, hold),
+        Event::Skip {
+            task,
+            by,
+            note,
+            version,
+        } => step.skip_by_hand(task, by, note, version)?,
+        Event::AwaitTurn { by, request, ahead } => step.await_turn(by, request, ahead)?,
+        Event::TurnCame { obstacle } => step.turn_came(obstacle),
         Event::Cancel { by } => step.cancel(by)?,
         Event::CancelTask { task, by } => step.cancel_task(&task, by)?,
         Event::Abort { by } => step.abort(by)?,
@@ -83,7 +92,7 @@ pub(crate) struct Step<'a> {
 
 impl<'a> Step<'a> {
     fn admit(&mut self) {
-        if self.instance.state == InstanceState::Queued {
+        if self.instance.state == InstanceState::Queued && self.instance.turn.is_none() {
             self.set_state(InstanceState::Running);
             self.instance.started_at.get_or_insert(self.context.now);
             self.start_clock();

@@ -38,6 +38,13 @@ impl Step<'_> {
             _ if self.time_out_of(position).is_some() => self.fail_out_of_time(position),
             (Outcome::Listed(files), None) => self.listed(position, files),
             (Outcome::Stopped | Outcome::ShutDown, None) => self.shut_down(position),
+            (
+                Outcome::Held {
+                    connection,
+                    failure,
+                },
+                None,
+            ) => self.give_way_to_hold(position, &connection, failure),
             (Outcome::StoreLost { tries }, None) => self.store_lost(position, tries),
         }
     }
@@ -155,7 +162,7 @@ impl Step<'_> {
         }
     }
 
-    fn close(&mut self, position: usize, state: AttemptState, ended_at: Timestamp) {
+    pub(crate) fn close(&mut self, position: usize, state: AttemptState, ended_at: Timestamp) {
         let attempt = self.edit(position);
         attempt.state = state;
         attempt.ended_at = Some(ended_at);

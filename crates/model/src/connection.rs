@@ -108,13 +108,14 @@ pub struct ConnectionView {
     /// The tasks of this process that hold a slot.
     pub running: u32,
     pub waiting: u32,
+    pub hold: Option<crate::HoldView>,
     /// The deployed workflows that name it.
     pub used_by: Vec<String>,
 }
 
 impl ConnectionView {
     /// The fields of replies that an edit does not have.
-    pub const READ_ONLY: [&str; 9] = [
+    pub const READ_ONLY: [&str; 10] = [
         "name",
         "kind",
         "origin",
@@ -122,6 +123,7 @@ impl ConnectionView {
         "client_key_set",
         "running",
         "waiting",
+        "hold",
         "used_by",
         "password_dropped",
     ];

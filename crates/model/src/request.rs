@@ -41,6 +41,7 @@ pub struct InstanceFilter {
     pub workflow: Option<String>,
     /// Any of these. Empty is every state.
     pub states: Vec<InstanceState>,
+    pub trouble: crate::TroubleFilter,
     pub limit: Option<u32>,
     /// The `next` of the page before.
     pub cursor: Option<InstanceId>,

@@ -53,6 +53,8 @@ pub struct InstanceView {
     pub attempts: Vec<AttemptView>,
     /// The tasks that failed and were passed over. Their attempts have the errors.
     pub skipped_failures: Vec<String>,
+    /// Each time that a person skipped a task, with their note.
+    pub skips: Vec<crate::Skip>,
     /// One for each mapping that has started.
     pub receipts: Vec<Receipt>,
     /// Those that are open.
@@ -71,6 +73,8 @@ pub struct TaskView {
     pub name: String,
     pub kind: TaskKind,
     pub on_failure: bool,
+    /// The tasks that it follows, by their positions among the tasks.
+    pub after: Vec<usize>,
     /// `None` until it starts, and `waiting` between attempts or for a connection.
     pub state: Option<AttemptState>,
 }
@@ -260,6 +264,7 @@ pub struct Deployed {
 pub struct MailView {
     pub id: MailId,
     pub kind: MailKind,
+    /// Among an instance's mails, it is another one if one alert covered a whole outage.
     pub instance: InstanceId,
     /// Empty for an alert that has not been tried: it goes to the alert addresses of that moment.
     pub to: Vec<String>,

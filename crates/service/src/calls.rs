@@ -3,6 +3,7 @@
 mod approvals;
 mod deployments;
 mod hosts;
+mod operations;
 
 use async_trait::async_trait;
 use engine::Order;
@@ -148,18 +149,8 @@ impl Service for Reprise {
 
     async fn instances(&self, _: &Caller, filter: InstanceFilter) -> Result<Page<InstanceView>> {
         let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
-        let workflow = filter.workflow.as_deref();
-        if workflow.is_some_and(|name| name.contains('\0')) {
-            return Err(Error::in_field(
-                "workflow",
-                "That is not a workflow's name.",
-            ));
-        }
-        let found = self
-            .engine
-            .store
-            .instances(workflow, &filter.states, filter.cursor, limit + 1)
-            .await?;
+        let search = self.engine.search(&filter, limit + 1);
+        let found = self.engine.store.search(&search).await?;
         let mut items = Vec::new();
         for stored in found.iter().take(limit as usize) {
             items.push(self.engine.view(&stored.instance).await?);

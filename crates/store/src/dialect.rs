@@ -186,6 +186,7 @@ impl Dialect {
                 include_str!("../../../migrations/sqlite/0005_waits.sql"),
                 include_str!("../../../migrations/sqlite/0006_captures.sql"),
                 include_str!("../../../migrations/sqlite/0007_deployments.sql"),
+                include_str!("../../../migrations/sqlite/0008_troubles.sql"),
             ],
             Self::Postgres => &[
                 include_str!("../../../migrations/postgres/0001_start.sql"),
@@ -195,6 +196,7 @@ impl Dialect {
                 include_str!("../../../migrations/postgres/0005_waits.sql"),
                 include_str!("../../../migrations/postgres/0006_captures.sql"),
                 include_str!("../../../migrations/postgres/0007_deployments.sql"),
+                include_str!("../../../migrations/postgres/0008_troubles.sql"),
             ],
         }
     }

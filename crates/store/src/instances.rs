@@ -65,7 +65,7 @@ pub(crate) fn select(condition: &str) -> Selection {
     )))
 }
 
-fn state_is_one_of(states: &[InstanceState]) -> String {
+pub(crate) fn state_is_one_of(states: &[InstanceState]) -> String {
     let words: Vec<_> = states.iter().map(|state| format!("'{state}'")).collect();
     format!("state IN ({})", words.join(", "))
 }
@@ -109,20 +109,18 @@ impl Store {
         before: Option<InstanceId>,
         limit: u32,
     ) -> Result<Vec<Stored>> {
-        let mut condition = String::from("id < $1");
-        if workflow.is_some() {
-            condition += " AND workflow = $3";
-        }
-        if !states.is_empty() {
-            condition += &format!(" AND {}", state_is_one_of(states));
-        }
-        let mut query = select(&format!("{condition} ORDER BY id DESC LIMIT $2"))
-            .bind(before.map_or(i64::MAX, |id| id.0))
-            .bind(i64::from(limit));
-        if let Some(workflow) = workflow {
-            query = query.bind(workflow.to_owned());
-        }
-        self.fetch(query).await
+        let filter = &model::InstanceFilter {
+            workflow: workflow.map(str::to_owned),
+            states: states.to_vec(),
+            cursor: before,
+            ..Default::default()
+        };
+        self.search(&crate::Search {
+            filter,
+            since: None,
+            limit,
+        })
+        .await
     }
 
     /// The latest instance of each workflow that was ever deployed.

@@ -20,6 +20,8 @@ pub struct Letter {
     pub subject: String,
     pub body: String,
     pub queued_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<machine::Outage>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,6 +35,8 @@ pub struct OutboxMail {
     pub sent_at: Option<Timestamp>,
     pub tries: u32,
     pub error: Option<String>,
+    /// It has been chosen to tell of its outage.
+    pub covers_others: bool,
 }
 
 type Row = (
@@ -44,6 +48,7 @@ type Row = (
     Option<i64>,
     i64,
     Option<String>,
+    Option<i64>,
 );
 
 /// PostgreSQL refuses NUL in text, and a mail server's reply may hold anything.
@@ -52,9 +57,10 @@ fn storable(text: &str) -> String {
 }
 
 impl Store {
+    /// In place of an alert that another one covered, it gives that other one.
     pub async fn mails_of(&self, instance: InstanceId) -> Result<Vec<OutboxMail>> {
         self.select_mails(
-            "instance_id = $1 ORDER BY id LIMIT $2",
+            "id IN (SELECT coalesce(covered_by, id) FROM mails WHERE instance_id = $1) ORDER BY id LIMIT $2",
             &[instance.0, MAX_MAILS_SHOWN],
         )
         .await
@@ -150,7 +156,7 @@ impl Store {
         values: &[i64],
     ) -> Result<Vec<OutboxMail>> {
         let sql = format!(
-            "SELECT id, message_key, instance_id, body, next_try_at, sent_at, tries, error FROM mails WHERE {condition}"
+            "SELECT id, message_key, instance_id, body, next_try_at, sent_at, tries, error, covered_by FROM mails WHERE {condition}"
         );
         let query = values
             .iter()
@@ -160,7 +166,17 @@ impl Store {
         let rows: Vec<Row> = query.fetch_all(&self.reads).await?;
         rows.into_iter()
             .map(
-                |(id, message_key, instance, body, next_try_at, sent_at, tries, error)| {
+                |(
+                    id,
+                    message_key,
+                    instance,
+                    body,
+                    next_try_at,
+                    sent_at,
+                    tries,
+                    error,
+                    covered_by,
+                )| {
                     Ok(OutboxMail {
                         id: MailId(id),
                         message_key,
@@ -170,6 +186,7 @@ impl Store {
                         sent_at: sent_at.map(time_from).transpose()?,
                         tries: u32::try_from(tries).unwrap_or(u32::MAX),
                         error,
+                        covers_others: covered_by == Some(id),
                     })
                 },
             )

@@ -14,6 +14,7 @@ pub enum Setting {
     Overrides,
     Smtp,
     Queues,
+    Holds,
     /// The last server's address, for the links in mail that `run` sends.
     PublicUrl,
 }
@@ -25,6 +26,7 @@ impl Setting {
             Self::Overrides => "overrides",
             Self::Smtp => "smtp",
             Self::Queues => "queues",
+            Self::Holds => "holds",
             Self::PublicUrl => "public_url",
         }
     }

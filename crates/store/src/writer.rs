@@ -40,6 +40,7 @@ pub struct Save<'a> {
     /// Each with a key of its own, so that a repeated commit adds nothing.
     pub events: Vec<(i64, EventView)>,
     pub mails: Vec<(i64, Letter)>,
+    pub trouble: Option<machine::Trouble>,
     /// An attempt whose text holds a secret is encrypted.
     pub holds_secret: &'a (dyn Fn(&machine::Attempt) -> bool + Sync),
 }
@@ -76,7 +77,7 @@ const CLAIM_KEYS: Statement = Statement {
 };
 
 /// Every statement is safe to repeat, because a commit's reply can be lost.
-const TABLES: [Statement; 4] = [
+const TABLES: [Statement; 5] = [
     Statement {
         head: "INSERT INTO instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, business_date, body)",
         columns: 11,
@@ -101,6 +102,14 @@ const TABLES: [Statement; 4] = [
         head: "INSERT INTO mails (message_key, instance_id, body, next_try_at)",
         columns: 4,
         tail: "ON CONFLICT DO NOTHING",
+    },
+    Statement {
+        head: "INSERT INTO troubles (id, workflow, state, at, class, cause, source, target)",
+        columns: 8,
+        tail: "ON CONFLICT (id) DO UPDATE SET state = excluded.state, at = excluded.at, class = excluded.class, \
+            cause = excluded.cause, source = excluded.source, target = excluded.target \
+            WHERE (troubles.state, troubles.at, troubles.cause, troubles.source, troubles.target) \
+            <> (excluded.state, excluded.at, excluded.cause, excluded.source, excluded.target)",
     },
 ];
 
@@ -159,8 +168,34 @@ impl Store {
             let due = Timestamp::as_millisecond(letter.queued_at);
             [Integer(*key), Integer(id), Text(json(letter)), Integer(due)]
         });
+        let troubles = save.trouble.iter().flat_map(|trouble| {
+            let cause = trouble.cause.as_ref();
+            let [source, target] = trouble.connections.each_ref().map(|key| {
+                Text(
+                    key.as_ref()
+                        .map_or("", |key| key.as_str())
+                        .replace('\0', ""),
+                )
+            });
+            [
+                Integer(id),
+                Text(instance.workflow.clone()),
+                Text(instance.state.as_str().to_owned()),
+                Integer(trouble.at.map_or(0, Timestamp::as_millisecond)),
+                Text(cause.map_or("", |it| it.class.as_str()).to_owned()),
+                Integer(cause.map_or(0, |it| it.id().0)),
+                source,
+                target,
+            ]
+        });
         let (reply, outcome) = oneshot::channel();
-        let cells = [head, attempts.collect(), events.collect(), mails.collect()];
+        let cells = [
+            head,
+            attempts.collect(),
+            events.collect(),
+            mails.collect(),
+            troubles.collect(),
+        ];
         // The writer ends only with the runtime, and then no answer is the true one.
         let _ = self.saves.send(Queued {
             can_linger: save.can_linger,

@@ -30,10 +30,11 @@ pub fn content(connection: &ConnectionView, saved: Option<&str>) -> AnyView {
                 <h1>{connection.name.clone()}</h1>
             </div>
             <div class="actions">
-                {changes} <PostButton to=with_dialog(connection, "test") label="Test" />
+                {changes} {super::hold::button(connection)} <PostButton to=with_dialog(connection, "test") label="Test" />
             </div>
         </header>
         {notice(connection, saved)}
+        {super::hold::panel(connection)}
         <div id="connection" class="columns">{details(connection)} {tasks(connection)}</div>
     }
     .into_any()

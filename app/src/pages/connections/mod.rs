@@ -2,6 +2,7 @@
 
 mod detail;
 mod edit_dialog;
+mod hold;
 mod overview;
 
 use axum::{
@@ -51,6 +52,14 @@ pub async fn act(
             Ok(saved) => return Ok(saved.redirect()),
             Err(draft) => *draft,
         },
+        "hold" => match service().hold(&caller(), &name, form.get("note")).await {
+            Ok(_) => return Ok(Link::connection(&name).redirect()),
+            Err(error) => form.refused(error),
+        },
+        "release" => {
+            service().release(&caller(), &name).await?;
+            return Ok(Link::connection(&name).redirect());
+        }
         // The dialog has named the workflows that use it.
         "delete" => match service()
             .delete_connection(&caller(), &name, IfUsed::Delete)
@@ -99,6 +108,7 @@ async fn detail_page(name: &str, query: &Draft, sent: Option<Draft>) -> Result<R
             &connection,
             &sent.unwrap_or_default(),
         )),
+        "hold" => Some(hold::dialog(&connection, &sent.unwrap_or_default())),
         "test" => Some(detail::test_dialog(&connection, &sent.unwrap_or_default())),
         _ => None,
     };

@@ -46,10 +46,14 @@ fn row(connection: &ConnectionView) -> AnyView {
     let name = &connection.name;
     let flag = (connection.origin == ConnectionOrigin::Environment)
         .then(|| view! { <span class="flag">"environment"</span> });
+    let held = connection
+        .hold
+        .is_some()
+        .then(|| view! { <span class="flag">"held"</span> });
     let running = format!("{} of {}", connection.running, connection.max_tasks);
     view! {
         <tr id=format!("connection-{name}")>
-            <td class="name"><a href=Link::connection(name).href()>{name.clone()}</a> {flag}</td>
+            <td class="name"><a href=Link::connection(name).href()>{name.clone()}</a> {held} {flag}</td>
             <td class="summary">{connection.url.clone()}</td>
             <td class="line users" data-label="Used by">{used_by(&connection.used_by)}</td>
             <td class="number" data-label="Running">{running}</td>

@@ -38,7 +38,19 @@ pub fn uncommitted(attempt: &AttemptView) -> Option<String> {
     Some(format!("{rows} read, to be committed at the end"))
 }
 
+/// Its state, and whether it is a handler.
+pub fn standing(task: &TaskView) -> String {
+    match task.state {
+        Some(state) if task.on_failure => format!("on failure, {state}"),
+        Some(state) => state.to_string(),
+        None if task.on_failure => "on failure".to_owned(),
+        None => "not started".to_owned(),
+    }
+}
+
+/// The tasks that are under way or have failed, with what can be done about each.
 pub fn tasks(instance: &InstanceView, page: &Link) -> AnyView {
+    let latest = |task: &TaskView| instance.attempts.iter().rfind(|it| it.task == task.name);
     let chip = |task: &TaskView| {
         let is_live = matches!(
             task.state,
@@ -48,25 +60,33 @@ pub fn tasks(instance: &InstanceView, page: &Link) -> AnyView {
             let to = page.clone().with("dialog", "cancel").with("task", &task.name);
             view! { <ViewButton to label="Cancel task" about=task.name.clone() class="button quiet small" /> }
         });
-        let unstarted = if task.on_failure {
-            "on failure"
-        } else {
-            "not started"
-        };
-        let state = match task.state {
-            Some(state) if task.on_failure => format!("on failure, {state}"),
-            Some(state) => state.to_string(),
-            None => unstarted.to_owned(),
-        };
+        let failed = latest(task).is_some_and(|it| it.failure_class.is_some());
+        let may_go_on = instance.state.is_live()
+            || (instance.state.is_stopped() && instance.recovery != model::RecoveryMode::Off);
+        let skip = (failed && may_go_on && !task.on_failure && task.kind != model::TaskKind::Human).then(|| {
+            let to = page.clone().with("dialog", "skip").with("task", &task.name);
+            view! { <ViewButton to label="Skip" about=task.name.clone() class="button quiet small" /> }
+        });
         let icon = task.state.map_or("unstarted", AttemptState::as_str);
         view! {
             <li id=format!("task-{}", task.name) data-icon=icon>
-                <b>{task.name.clone()}</b> <span class="muted">{state}</span> {cancel}
+                <a href=format!("#node-{}", task.name)><b>{task.name.clone()}</b></a>
+                <span class="muted">{standing(task)}</span> {cancel} {skip}
             </li>
         }
         .into_any()
     };
-    let chips = instance.tasks.iter().map(chip).collect_view();
+    let is_open = |task: &&TaskView| {
+        task.state.is_some_and(|it| !it.is_finished())
+            && !instance.skipped_failures.contains(&task.name)
+    };
+    let mut open: Vec<_> = instance.tasks.iter().filter(is_open).collect();
+    open.sort_by_key(|task| task.state.is_some_and(AttemptState::is_live));
+    let chips = open
+        .into_iter()
+        .take(super::RECENT_ENTRIES)
+        .map(chip)
+        .collect_view();
     view! { <ol id="tasks" class="tasks" aria-label="Tasks">{chips}</ol> }.into_any()
 }
 
@@ -126,7 +146,7 @@ fn notes(attempt: &AttemptView) -> Vec<AnyView> {
     let mut notes = Vec::new();
     if attempt.error.is_some() || attempt.failure_class.is_some() {
         let class = attempt.failure_class.map(|class| {
-            let label = class.label().trim_start_matches("On ");
+            let label = crate::components::instance_filter::class_name(class);
             view! { <span class="flag" title=class.cause()>{label}</span> }
         });
         notes.push(view! { <p class="error">{class} {attempt.error.clone()}</p> }.into_any());

@@ -37,7 +37,13 @@ pub fn events(id: InstanceId, events: &[EventView], selection: &Selection) -> An
 
 pub fn mails(id: InstanceId, mails: &[MailView], selection: &Selection) -> Option<AnyView> {
     let (mails, earlier) = selection.recent(mails, id);
-    let entry = |mail| view! { <MailEntry mail /> }.into_any();
+    let entry = |mail: &MailView| {
+        let shared = (mail.instance != id).then(|| {
+            let href = Link::instance(mail.instance).href();
+            view! { <a class="shared" href=href>"One mail for the outage"</a> }
+        });
+        view! { <MailEntry mail>{shared}</MailEntry> }.into_any()
+    };
     let entries: Vec<_> = mails.iter().map(entry).collect();
     (!entries.is_empty()).then(|| {
         view! { <Panel id="mails" title="Mail">{earlier} <ul class="entries">{entries}</ul></Panel> }

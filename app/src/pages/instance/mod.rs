@@ -1,13 +1,17 @@
 //! One instance: what happened, what Recover will do, and each attempt.
 
 mod attempts;
+mod graph;
+mod graph_layout;
 mod history;
 mod log;
 mod queue;
 mod receipt;
 mod recover_dialog;
+mod skip_dialog;
 mod stop_dialogs;
 mod summary;
+mod timeline;
 mod waits;
 
 use axum::{
@@ -21,6 +25,7 @@ use serde::Deserialize;
 
 pub use attempts::rows_written;
 pub use log::whole_log;
+pub use recover_dialog::request as recover_request;
 
 use crate::{
     components::{approval, navigator::Place, shell::Screen, status::capitalized},
@@ -41,6 +46,7 @@ enum Action {
     Cancel,
     Abort,
     Recover,
+    Skip,
     Approve,
     Reject,
 }
@@ -58,7 +64,7 @@ impl Action {
 #[derive(Deserialize)]
 pub struct Selection {
     dialog: Option<Action>,
-    /// The one task to cancel or to decide.
+    /// The one task to cancel, skip or decide.
     task: Option<String>,
     /// The task whose attempt has its log open.
     log: Option<String>,
@@ -121,6 +127,11 @@ pub async fn act(
                 .recover(&caller, id, recover_dialog::request(&draft))
                 .await
         }
+        Some(Action::Skip) => {
+            service
+                .skip(&caller, id, skip_dialog::request(&selection, &draft))
+                .await
+        }
         _ => return page(id, &selection, draft).await,
     };
     match outcome {
@@ -155,7 +166,13 @@ async fn page(id: InstanceId, selection: &Selection, draft: Draft) -> Result<Res
         Some(Action::Recover) => {
             let request = recover_dialog::request(&draft);
             let plan = service.plan_recovery(&caller, id, request).await?;
-            Some(recover_dialog::view(&instance, &plan, &address, &draft))
+            let difference = recover_dialog::difference(&plan).await?;
+            Some(recover_dialog::view(
+                &instance, &plan, difference, &address, &draft,
+            ))
+        }
+        Some(Action::Skip) => {
+            Some(skip_dialog::view(&instance, selection, &address, &draft).await?)
         }
     };
 
@@ -165,6 +182,8 @@ async fn page(id: InstanceId, selection: &Selection, draft: Draft) -> Result<Res
         {waits::approvals(&instance, &address)}
         {attempts::tasks(&instance, &address)}
         {Vec::from_iter(captures.iter().map(super::capture::card::within_instance))}
+        {graph::panel(&instance)}
+        {timeline::panel(&instance, selection)}
         {queue::panel(&instance, selection)}
         {receipt::panel(&instance, selection)}
         {attempts::table(&instance, selection, open_log.as_ref())}

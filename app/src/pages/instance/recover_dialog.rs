@@ -9,10 +9,15 @@ use model::{
 use crate::{
     components::{
         dialog::Dialog,
+        difference::DifferenceView,
         field::Field,
         status::{Notice, State},
     },
-    web::{draft::Draft, link::Link},
+    web::{
+        context::{caller, service},
+        draft::Draft,
+        link::Link,
+    },
 };
 
 pub fn request(draft: &Draft) -> RecoverRequest {
@@ -32,13 +37,15 @@ fn open_choices(plan: &RecoveryPlan, request: &RecoverRequest) -> Vec<Problem> {
     definition.into_iter().chain(order).collect()
 }
 
-pub fn view(instance: &InstanceView, plan: &RecoveryPlan, page: &Link, draft: &Draft) -> AnyView {
+/// What to say of the plan's refusal, and the draft with each open choice as its field's problem.
+pub fn objections(plan: &RecoveryPlan, draft: &Draft) -> (Option<AnyView>, Draft) {
     let open_choices = open_choices(plan, &request(draft));
     let refusal = plan
         .refusal
         .clone()
         .filter(|_| open_choices.is_empty() && !draft.is_refused());
-    let refusal = refusal.map(|text| view! { <Notice severity=Severity::Warning text /> });
+    let refusal =
+        refusal.map(|text| view! { <Notice severity=Severity::Warning text /> }.into_any());
     // The service's refusal names command-line flags, where this dialog has fields.
     let mut draft = draft.clone();
     if draft.is_refused() && !open_choices.is_empty() {
@@ -47,10 +54,30 @@ pub fn view(instance: &InstanceView, plan: &RecoveryPlan, page: &Link, draft: &D
         draft.set("out_of_order", ticked);
         draft = draft.refused(Error::invalid(open_choices));
     }
-    let draft = &draft;
+    (refusal, draft)
+}
 
+/// From the instance's definition to the current one, if the plan calls for a choice between them.
+pub async fn difference(plan: &RecoveryPlan) -> model::Result<Option<AnyView>> {
+    if !plan.definition_changed {
+        return Ok(None);
+    }
+    let difference = service().instance_difference(&caller(), plan.id).await?;
+    Ok(difference.map(|difference| view! { <DifferenceView difference=&difference /> }.into_any()))
+}
+
+pub fn view(
+    instance: &InstanceView,
+    plan: &RecoveryPlan,
+    difference: Option<AnyView>,
+    page: &Link,
+    draft: &Draft,
+) -> AnyView {
+    let (refusal, draft) = objections(plan, draft);
+    let draft = &draft;
     let choices = [
         definition(plan, draft),
+        difference,
         order(plan, draft),
         from_task(instance, draft),
     ];
@@ -98,7 +125,7 @@ fn step(step: &PlannedStep) -> AnyView {
     .into_any()
 }
 
-fn definition(plan: &RecoveryPlan, draft: &Draft) -> Option<AnyView> {
+pub fn definition(plan: &RecoveryPlan, draft: &Draft) -> Option<AnyView> {
     let mut options = vec![
         ("", "Choose…"),
         (
@@ -118,12 +145,9 @@ fn definition(plan: &RecoveryPlan, draft: &Draft) -> Option<AnyView> {
     plan.definition_changed.then(|| field.choice(&options))
 }
 
-fn order(plan: &RecoveryPlan, draft: &Draft) -> Option<AnyView> {
+pub fn order(plan: &RecoveryPlan, draft: &Draft) -> Option<AnyView> {
     let later = plan.later_instance?;
-    let hint = format!(
-        "The later instance {later} has started with the same parameters, and may have replaced \
-         what this one's finished tasks left behind."
-    );
+    let hint = model::out_of_order_risk(later);
     Some(
         Field::new(draft, "out_of_order", "Recover out of order")
             .hint(hint)

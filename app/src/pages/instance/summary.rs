@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use model::{
-    AttemptState, InstanceState, InstanceView, PlannedAction, PlannedStep, RecoveryPlan, Timestamp,
-    between, counted, elapsed, utc,
+    AttemptState, InstanceState, InstanceView, RecoveryPlan, Timestamp, between, counted, elapsed,
+    in_one_line, some_of, utc,
 };
 
 use super::{
@@ -19,9 +19,6 @@ use crate::{
     },
     web::link::Link,
 };
-
-/// How many tasks a one-line plan names before it counts the rest.
-const NAMED_TASKS: usize = 3;
 
 pub fn heading(instance: &InstanceView, plan: Option<&RecoveryPlan>, page: &Link) -> AnyView {
     let state = instance.state;
@@ -88,6 +85,9 @@ pub fn verdict(instance: &InstanceView, plan: Option<&RecoveryPlan>, log: Option
         );
         view! { <p id="skipped" data-icon="warning">{text}</p> }
     });
+    let notes = instance.skips.iter().map(|skip| {
+        view! { <p class="skip-note" data-icon="skipped">{skip.sentence()}</p> }
+    });
     let outlook = outlook(instance, plan).map(|(icon, lead, text)| {
         view! { <p id="outlook" data-icon=icon><span><b>{lead}</b> " " {text}</span></p> }
     });
@@ -100,6 +100,7 @@ pub fn verdict(instance: &InstanceView, plan: Option<&RecoveryPlan>, log: Option
             {failure_sessions(instance)}
             {skipped.into_any()}
             {super::waits::relatives(instance)}
+            {notes.collect_view().into_any()}
             {receipt::inbox_links(instance)}
         </section>
     }
@@ -170,42 +171,5 @@ fn outlook(
                 format!("in {wait}, at {}.", utc(due)),
             )
         }),
-    }
-}
-
-/// `pass over “fetch”, resume “load” from the last checkpoint, then go on to “tell”.`
-fn in_one_line(steps: &[PlannedStep]) -> String {
-    let clause = |action: &PlannedAction| {
-        let tasks = steps.iter().filter(|step| step.action == *action);
-        let tasks: Vec<_> = tasks.map(|step| step.task.as_str()).collect();
-        let names = some_of(&tasks);
-        (!tasks.is_empty()).then(|| match action {
-            PlannedAction::Keep => format!("pass over {names}"),
-            PlannedAction::Resume => format!("resume {names} from the last checkpoint"),
-            PlannedAction::RunAgain => format!("run {names} again"),
-            PlannedAction::Run => format!("go on to {names}"),
-        })
-    };
-    let clauses: Vec<_> = PlannedAction::ALL.iter().filter_map(clause).collect();
-    listed(&clauses, ", then ") + "."
-}
-
-fn some_of(tasks: &[&str]) -> String {
-    let mut names: Vec<_> = tasks
-        .iter()
-        .take(NAMED_TASKS)
-        .map(|it| format!("“{it}”"))
-        .collect();
-    if tasks.len() > NAMED_TASKS {
-        names.push(format!("{} more", tasks.len() - NAMED_TASKS));
-    }
-    listed(&names, " and ")
-}
-
-/// Joins with commas, but for the last joint.
-fn listed(parts: &[String], last_joint: &str) -> String {
-    match parts.split_last() {
-        Some((last, first @ [_, ..])) => first.join(", ") + last_joint + last,
-        _ => parts.concat(),
     }
 }

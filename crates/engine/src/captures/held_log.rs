@@ -127,6 +127,7 @@ impl Engine {
                 self.public_url
             ),
             queued_at: at,
+            outage: None,
         });
         let event = EventView {
             at,

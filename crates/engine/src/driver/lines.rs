@@ -6,7 +6,7 @@ use machine::Event;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Driver, Message};
-use crate::Slots;
+use crate::{Slots, holds::Parked};
 
 /// By position among the instance's attempts.
 #[derive(Default)]
@@ -14,6 +14,8 @@ pub(super) struct Lines {
     wanted: Vec<usize>,
     /// Dropping one gives up its place.
     waiting: HashMap<usize, AbortOnDropHandle<()>>,
+    /// They wait for a hold, and are in no line.
+    parked: HashMap<usize, Parked>,
     /// Held until the attempt's start is saved.
     taken: HashMap<usize, Slots>,
 }
@@ -23,6 +25,7 @@ impl Lines {
     pub fn keep(&mut self, wanted: &[usize]) {
         wanted.clone_into(&mut self.wanted);
         self.waiting.retain(|attempt, _| wanted.contains(attempt));
+        self.parked.retain(|attempt, _| wanted.contains(attempt));
     }
 
     pub fn hand_over(&mut self, attempt: usize) -> Option<Slots> {
@@ -34,7 +37,9 @@ impl Driver {
     /// An attempt whose connections have room begins in the same save, and is never seen waiting.
     pub(super) fn join_lines(&mut self) {
         let mut newcomers = self.lines.wanted.clone();
-        newcomers.retain(|attempt| !self.lines.waiting.contains_key(attempt));
+        newcomers.retain(|attempt| {
+            !self.park_if_held(*attempt) && !self.lines.waiting.contains_key(attempt)
+        });
         for attempt in newcomers {
             let connections = self.instance.attempts[attempt].limiting_connections();
             let connection = match self.engine.connection_slots.try_take(&connections) {
@@ -60,9 +65,33 @@ impl Driver {
         }
     }
 
+    fn park_if_held(&mut self, position: usize) -> bool {
+        let attempt = &self.instance.attempts[position];
+        let Some(hold) = self.engine.hold_on(&attempt.connections()) else {
+            self.lines.parked.remove(&position);
+            return false;
+        };
+        self.lines.waiting.remove(&position);
+        self.lines
+            .parked
+            .insert(position, self.engine.parking.park(&hold.connection));
+        if !attempt.waits_for(&hold) {
+            self.apply(Event::ConnectionHeld {
+                attempt: position,
+                hold,
+            })
+            .expect("only a person's order can be refused");
+        }
+        true
+    }
+
     pub(super) fn leave_line(&mut self, attempt: usize, slots: Slots) {
         // A cancel or a shutdown may have come first.
         if !self.lines.wanted.contains(&attempt) || self.engine.draining.is_cancelled() {
+            return;
+        }
+        // Asked with the slots in hand, so that a connection that is held and quiet stays quiet.
+        if self.park_if_held(attempt) {
             return;
         }
         self.lines.taken.insert(attempt, slots);

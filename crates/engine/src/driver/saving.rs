@@ -33,7 +33,11 @@ impl Driver {
                 governors,
                 subject,
                 body,
+                mut outage,
             } = mail;
+            if let Some(death) = outage.as_mut().filter(|it| it.is_death) {
+                death.key ^= self.former_owner.0;
+            }
             (
                 engine.ids.next(now),
                 Letter {
@@ -44,6 +48,7 @@ impl Driver {
                     subject,
                     body,
                     queued_at: now,
+                    outage,
                 },
             )
         });
@@ -61,6 +66,7 @@ impl Driver {
                 .map(|event| (engine.ids.next(now), event.clone()))
                 .collect(),
             mails: letters.collect(),
+            trouble: machine::trouble(&self.instance, &self.version.workflow),
             holds_secret: &|attempt| secrets.are_in(attempt),
         };
         crash_point("before_save");

@@ -37,6 +37,7 @@ pub(crate) struct RunningAttempt {
     engine: Arc<Engine>,
     position: usize,
     timeout: Option<Duration>,
+    connections: Vec<String>,
     log: PathBuf,
     mailbox: Mailbox,
     /// The connections whose settings may say how long it runs without the store.
@@ -63,6 +64,7 @@ pub(crate) fn spawn(
         engine: driver.engine.clone(),
         position,
         timeout,
+        connections: attempt.connections(),
         log: driver
             .engine
             .folder
@@ -88,8 +90,9 @@ pub(crate) fn spawn(
     };
     let work = work.unwrap_or_else(|failure| std::future::ready(Outcome::Failed(failure)).boxed());
     let (engine, mailbox) = (driver.engine.clone(), driver.mailbox.clone());
+    let connections = attempt.connections();
     tokio::spawn(async move {
-        let mut outcome = AssertUnwindSafe(work)
+        let mut outcome = AssertUnwindSafe(engine.minding_holds(&connections, work))
             .catch_unwind()
             .await
             .unwrap_or_else(|_| {
@@ -98,7 +101,12 @@ pub(crate) fn spawn(
                 Outcome::Failed(Failure::new(FailureClass::RuntimeProcess, message))
             });
         drop(slots);
-        if let Outcome::Failed(failure) = &mut outcome {
+        if let Outcome::Failed(failure)
+        | Outcome::Held {
+            failure: Some(failure),
+            ..
+        } = &mut outcome
+        {
             engine.hide_secrets(&mut failure.message);
         }
         crash_point("task_ended");

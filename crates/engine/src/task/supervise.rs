@@ -62,6 +62,9 @@ pub(super) async fn supervise<T>(
             failure = &mut timed_out, if may_raise_to(promptly) => (promptly, Outcome::Failed(failure)),
             tries = &mut store_lost, if may_raise_to(promptly) => (promptly, Outcome::StoreLost { tries }),
             () = engine.out_of_time.cancelled(), if may_raise_to(promptly) => (promptly, Outcome::ShutDown),
+            _ = engine.until_held(&running.connections), if kind == TaskKind::Mapping && may_raise_to(Urgency::Gently) => {
+                (Urgency::Gently, Outcome::Stopped)
+            }
             () = engine.draining.cancelled(), if kind == TaskKind::Mapping && may_raise_to(Urgency::Gently) => {
                 (Urgency::Gently, Outcome::ShutDown)
             }

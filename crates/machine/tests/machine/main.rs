@@ -2,8 +2,11 @@
 
 mod alerts;
 mod budgets;
+mod causes;
+mod holds;
 mod hosts;
 mod lines;
+mod operators;
 mod passes;
 mod plans;
 mod rig;

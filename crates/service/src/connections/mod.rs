@@ -45,6 +45,8 @@ impl Reprise {
             .engine
             .connection_slots
             .in_use(&ConnectionKey::of(name));
+        let hold = self.engine.hold_on(std::slice::from_ref(name));
+        let hold = hold.map(|hold| self.engine.hold_view(hold));
         ConnectionView {
             name: name.clone(),
             kind: ConnectionKind::of_url(url).expect("a connection's url was checked"),
@@ -57,7 +59,8 @@ impl Reprise {
             client_key_set: connection.client_key.is_some(),
             max_tasks: connection.max_tasks,
             running: slots.running,
-            waiting: slots.waiting,
+            waiting: slots.waiting + hold.as_ref().map_or(0, |it| it.waiting),
+            hold,
             used_by: workflow_names(users(deployed, name)),
         }
     }
@@ -106,6 +109,11 @@ impl Reprise {
     pub(crate) async fn remove_connection(&self, name: &str, if_used: IfUsed) -> Result<()> {
         let _turn = self.editing.lock().await;
         self.editable(name)?;
+        if self.engine.hold_on(&[name.to_owned()]).is_some() {
+            return Err(Error::refused(format!(
+                "The connection {name} is held. Release it first."
+            )));
+        }
         let used_by = self.find_connection(name).await?.used_by;
         Named::Connection.allow_delete(name, &used_by, if_used)?;
         self.engine

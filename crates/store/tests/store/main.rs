@@ -2,6 +2,7 @@
 
 mod captures;
 mod releases;
+mod troubles;
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -18,6 +19,9 @@ use testkit::{Database, Proxy, eventually};
 
 use self::releases::{
     deleted_workflow_keeps_its_versions_and_files, release_is_kept_whole_or_not_at_all,
+};
+use self::troubles::{
+    filters_and_causes_follow_each_save, one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
 };
 
 const KEY: &str = "a key that is long enough for the store";
@@ -102,6 +106,7 @@ async fn save(
         subject: format!("by {owner}"),
         body: String::new(),
         queued_at: NOW,
+        outage: None,
     };
     let save = Save {
         can_linger: instance.id.0 % 2 == 0,
@@ -118,6 +123,7 @@ async fn save(
         attempts: vec![0],
         events: vec![(key, event)],
         mails: vec![(key, letter)],
+        trouble: None,
         holds_secret: &|attempt| attempt.outputs["key"] == "marker",
     };
     store.save(save).await
@@ -317,6 +323,8 @@ use captures::capture_is_sealed_alerts_once_and_outlives_a_late_reset;
 
 on_both! {
     capture_is_sealed_alerts_once_and_outlives_a_late_reset,
+    filters_and_causes_follow_each_save,
+    one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
     crowd_of_instances_comes_back_whole_and_in_pages,
     fenced_save_keeps_nothing_and_fails_alone,
     secrets_are_sealed_and_a_wrong_key_is_refused,

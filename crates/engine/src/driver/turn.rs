@@ -1,0 +1,100 @@
+//! Holds a recovery back until the instances ahead of it have ended.
+
+use std::{sync::Arc, time::Duration};
+
+use machine::{Ahead, Event};
+use model::{Error, ErrorKind, InstanceState, RecoverRequest, Result};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{Driver, Seed};
+use crate::{Engine, Order};
+
+const RETRY_PAUSE: Duration = Duration::from_secs(1);
+
+impl Driver {
+    pub(crate) async fn await_turn(
+        &mut self,
+        by: String,
+        request: RecoverRequest,
+        ahead: Ahead,
+    ) -> Result<()> {
+        if let Some(why) = self.engine.plan(&self.instance, &request).await?.0.refusal {
+            return Err(Error::refused(why));
+        }
+        let event = Event::AwaitTurn { by, request, ahead };
+        self.apply(event)
+            .map_err(|refusal| Error::refused(refusal.0))
+    }
+
+    /// Call after each save.
+    pub(super) fn watch_for_turn(&mut self) {
+        let Some(turn) = self.instance.turn.as_ref().filter(|_| !self.dormant) else {
+            self.turn_watch = None;
+            return;
+        };
+        let (engine, id, ahead) = (&self.engine, self.instance.id, turn.ahead);
+        self.turn_watch
+            .get_or_insert_with(|| AbortOnDropHandle::new(spawn_watch(engine.clone(), id, ahead)));
+    }
+
+    /// The recovery is judged anew, since a definition may have been deployed during the wait.
+    pub(crate) async fn take_turn(&mut self, mut obstacle: Option<String>) -> Result<()> {
+        let Some(turn) = self.instance.turn.clone() else {
+            return Ok(());
+        };
+        if obstacle.is_none() {
+            let mut stopped = self.instance.clone();
+            stopped.state = InstanceState::Failed;
+            obstacle = self.engine.plan(&stopped, &turn.request).await?.0.refusal;
+        }
+        let goes_on = obstacle.is_none();
+        self.apply(Event::TurnCame { obstacle })
+            .expect("a turn is never refused");
+        if goes_on {
+            self.recover(turn.by, turn.request).await?;
+        }
+        Ok(())
+    }
+}
+
+fn spawn_watch(
+    engine: Arc<Engine>,
+    id: model::InstanceId,
+    ahead: Ahead,
+) -> tokio::task::JoinHandle<()> {
+    tokio::spawn(async move {
+        while !engine.draining.is_cancelled() {
+            if let Ok(obstacle) = wait_for(&engine, ahead).await
+                && engine
+                    .ask(id, Seed::InStore, Order::TakeTurn { obstacle })
+                    .await
+                    .is_ok()
+            {
+                return;
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    })
+}
+
+/// Returns why the turn will not come, if it will not.
+async fn wait_for(engine: &Engine, ahead: Ahead) -> Result<Option<String>> {
+    for id in [
+        ahead.completes,
+        ahead.ends.filter(|it| Some(*it) != ahead.completes),
+    ]
+    .into_iter()
+    .flatten()
+    {
+        let state = match engine.wait(id).await {
+            Err(error) if error.kind == ErrorKind::NotFound => continue,
+            ended => ended?.state,
+        };
+        if Some(id) == ahead.completes && state != InstanceState::Completed {
+            return Ok(Some(format!(
+                "The earlier instance {id}, which was to complete first, is {state}. Recover them together again, or this one alone."
+            )));
+        }
+    }
+    Ok(None)
+}

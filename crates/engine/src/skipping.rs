@@ -1,0 +1,56 @@
+//! A person's order to go on without a task that has failed.
+
+use std::sync::Arc;
+
+use machine::{Event, Instance};
+use model::{Error, Result, SkipPlan, SkipRequest};
+
+use crate::{Engine, Version, driver::Driver};
+
+impl Engine {
+    /// Also returns the version that the instance would go on with.
+    pub async fn plan_skip(
+        &self,
+        instance: &Instance,
+        request: &SkipRequest,
+    ) -> Result<(SkipPlan, Arc<Version>)> {
+        let task = &request.task;
+        // Such a fault stands in the way of running the task again, which a skip does not do.
+        let mut mended = instance.clone();
+        mended
+            .attempts
+            .iter_mut()
+            .for_each(|it| it.needs_new_definition = false);
+        let (mut plan, mut version) = self.plan(&mended, &request.how).await?;
+        if instance.state.is_live() {
+            (plan.refusal, version) = (None, self.version(instance.version).await?);
+        }
+        plan.refusal = machine::skip_refusal(instance, &version.workflow, task).or(plan.refusal);
+        plan.steps.clear();
+        let mut leaves =
+            machine::skip_leaves(instance, task).map(|it| format!("With the task skipped, {it}."));
+        leaves.iter_mut().for_each(|it| self.hide_secrets(it));
+        Ok((SkipPlan { plan, leaves }, version))
+    }
+}
+
+impl Driver {
+    pub(crate) async fn skip(&mut self, by: String, request: SkipRequest) -> Result<()> {
+        self.recount().await;
+        let (SkipPlan { plan, .. }, version) =
+            self.engine.plan_skip(&self.instance, &request).await?;
+        if let Some(why) = plan.refusal {
+            return Err(Error::refused(why));
+        }
+        let SkipRequest { task, note, how } = request;
+        let event = Event::Skip {
+            task,
+            by,
+            note,
+            version: version.id,
+        };
+        (self.version, self.recovered_with) = (version, how);
+        self.apply(event)
+            .map_err(|refusal| Error::refused(refusal.0))
+    }
+}

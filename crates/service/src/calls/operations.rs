@@ -1,0 +1,152 @@
+//! Bulk orders, skips and holds, with the role that each needs.
+
+use async_trait::async_trait;
+use engine::Order;
+use model::{
+    BulkReport, BulkRequest, Caller, CauseGroup, Chosen, Error, Hold, HoldView, InstanceFilter,
+    InstanceId, InstanceView, MAX_BULK, MAX_NOTE_CHARACTERS, Operations, Result, Role::Operator,
+    SkipPlan, SkipRequest, grouped,
+};
+
+use crate::{Reprise, access::require};
+
+#[async_trait]
+impl Operations for Reprise {
+    async fn causes(&self, _: &Caller, filter: InstanceFilter) -> Result<Vec<CauseGroup>> {
+        self.engine.causes(&filter).await
+    }
+
+    async fn in_bulk(&self, caller: &Caller, request: BulkRequest) -> Result<BulkReport> {
+        let BulkRequest {
+            action,
+            chosen,
+            how,
+            dry_run,
+        } = request;
+        if !dry_run {
+            require(caller, Operator)?;
+        }
+        let (field, mut ids) = match chosen {
+            Chosen::Ids(ids) => ("ids", ids),
+            Chosen::Filter(filter) if filter.limit.is_some() || filter.cursor.is_some() => {
+                return Err(Error::in_field(
+                    "filter",
+                    "It stands for all that match, so it takes no limit or cursor.",
+                ));
+            }
+            Chosen::Filter(mut filter) => {
+                if filter.states.is_empty() {
+                    filter.states = action.usual_states();
+                }
+                let search = self.engine.search(&filter, MAX_BULK as u32 + 1);
+                ("filter", self.engine.store.search_ids(&search).await?)
+            }
+        };
+        if ids.len() > MAX_BULK {
+            let most = grouped(MAX_BULK as u64);
+            return Err(Error::in_field(
+                field,
+                format!(
+                    "That is more than {most} instances. Take them in parts, such as by workflow."
+                ),
+            ));
+        }
+        ids.sort_unstable();
+        ids.dedup();
+        let by = (!dry_run).then(|| caller.name.clone());
+        let items = self.engine.in_bulk(action, &ids, how, by).await?;
+        Ok(BulkReport {
+            action,
+            dry_run,
+            items,
+        })
+    }
+
+    async fn skip(
+        &self,
+        caller: &Caller,
+        id: InstanceId,
+        mut request: SkipRequest,
+    ) -> Result<InstanceView> {
+        require(caller, Operator)?;
+        refuse_from(&request)?;
+        request.note = self.checked_note(&request.note)?;
+        if request.note.is_empty() {
+            return Err(Error::in_field(
+                "note",
+                "Say why the task is skipped. The note is kept with the instance.",
+            ));
+        }
+        let by = caller.name.clone();
+        self.engine.order(id, Order::Skip { by, request }).await
+    }
+
+    async fn plan_skip(
+        &self,
+        _: &Caller,
+        id: InstanceId,
+        request: SkipRequest,
+    ) -> Result<SkipPlan> {
+        refuse_from(&request)?;
+        let instance = self.engine.stored(id).await?.instance;
+        Ok(self.engine.plan_skip(&instance, &request).await?.0)
+    }
+
+    async fn holds(&self, _: &Caller) -> Result<Vec<HoldView>> {
+        Ok(self.engine.holds())
+    }
+
+    async fn hold(&self, caller: &Caller, connection: &str, note: &str) -> Result<HoldView> {
+        require(caller, Operator)?;
+        let note = self.checked_note(note)?;
+        let _turn = self.editing.lock().await;
+        let found = self.find_connection(connection).await?;
+        let hold = match found.hold {
+            Some(held) if note.is_empty() => held.hold,
+            Some(held) => Hold { note, ..held.hold },
+            None => Hold {
+                connection: found.name,
+                by: caller.name.clone(),
+                since: self.engine.clock.now(),
+                note,
+            },
+        };
+        self.engine.set_hold(connection, Some(hold.clone())).await?;
+        Ok(self.engine.hold_view(hold))
+    }
+
+    async fn release(&self, caller: &Caller, connection: &str) -> Result<()> {
+        require(caller, Operator)?;
+        let _turn = self.editing.lock().await;
+        // A hold outlives a connection that is no longer in the server's environment.
+        match self.engine.hold_on(&[connection.to_owned()]) {
+            Some(_) => self.engine.set_hold(connection, None).await,
+            None => self.find_connection(connection).await.map(drop),
+        }
+    }
+}
+
+fn refuse_from(request: &SkipRequest) -> Result<()> {
+    match request.how.from {
+        Some(_) => Err(Error::in_field(
+            "from",
+            "A skip runs no finished task again. Use recover for that.",
+        )),
+        None => Ok(()),
+    }
+}
+
+impl Reprise {
+    fn checked_note(&self, note: &str) -> Result<String> {
+        let mut note = note.trim().to_owned();
+        if note.chars().count() > MAX_NOTE_CHARACTERS {
+            let most = grouped(MAX_NOTE_CHARACTERS as u64);
+            return Err(Error::in_field(
+                "note",
+                format!("Keep it to {most} characters."),
+            ));
+        }
+        self.engine.hide_secrets(&mut note);
+        Ok(note)
+    }
+}
