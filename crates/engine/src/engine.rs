@@ -68,7 +68,9 @@ pub struct Engine {
     pub(crate) completions: crate::waits::Completions,
     pub(crate) file_watch: crate::waits::FileWatch,
     pub(crate) capture_board: crate::captures::Board,
-    pub(crate) parking: crate::holds::Parking,
+    /// The tasks that use each connection, and those that wait for its release.
+    pub(crate) connected: crate::holds::Tally,
+    pub(crate) parked: crate::holds::Tally,
     /// The dead owners whose instances are being taken up.
     pub(crate) rescues: Mutex<HashSet<OwnerId>>,
     pub(crate) settings: watch::Sender<Arc<Settings>>,
@@ -132,7 +134,8 @@ impl Engine {
             completions: Default::default(),
             file_watch: Default::default(),
             capture_board: Default::default(),
-            parking: Default::default(),
+            connected: Default::default(),
+            parked: Default::default(),
             rescues: Mutex::default(),
             settings: watch::Sender::new(Arc::new(settings)),
             reloading: tokio::sync::Mutex::default(),

@@ -11,16 +11,16 @@ use store::Setting;
 
 use crate::Engine;
 
-/// Counts the tasks that wait for each hold. They are in no line for a slot, where a task that also
-/// needs another connection would keep others from that one.
+/// Counts tasks by connection, apart from `max_tasks`: an endless capture takes no slot, and a task
+/// that waits for a hold is in no line, where it would keep others from its other connection.
 #[derive(Default)]
-pub(crate) struct Parking(Mutex<HashMap<ConnectionKey, Arc<()>>>);
+pub(crate) struct Tally(Mutex<HashMap<ConnectionKey, Arc<()>>>);
 
-/// A task counts as waiting until this is dropped.
-pub(crate) type Parked = Arc<()>;
+/// A task is counted until this is dropped.
+pub(crate) type Counted = Arc<()>;
 
-impl Parking {
-    pub fn park(&self, connection: &str) -> Parked {
+impl Tally {
+    pub fn add(&self, connection: &str) -> Counted {
         self.counts()
             .entry(ConnectionKey::of(connection))
             .or_default()
@@ -58,11 +58,11 @@ impl Engine {
 
     pub fn hold_view(&self, hold: Hold) -> HoldView {
         let key = ConnectionKey::of(&hold.connection);
-        let running = self.connection_slots.in_use(&key).running;
+        let running = self.connected.count(&key);
         HoldView {
             quiet: running == 0,
             running,
-            waiting: self.parking.count(&key),
+            waiting: self.parked.count(&key),
             hold,
         }
     }

@@ -38,6 +38,8 @@ pub struct Slots {
     owner: ConnectionSlots,
     ticket: Ticket,
     keys: BTreeSet<ConnectionKey>,
+    /// They last as long as the task runs, too.
+    pub(crate) uses: Vec<crate::holds::Counted>,
 }
 
 type Ticket = u64;
@@ -123,6 +125,7 @@ impl ConnectionSlots {
             owner: self.clone(),
             ticket,
             keys,
+            uses: Vec::new(),
         }
     }
 

@@ -6,7 +6,7 @@ use machine::Event;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Driver, Message};
-use crate::{Slots, holds::Parked};
+use crate::{Slots, holds::Counted};
 
 /// By position among the instance's attempts.
 #[derive(Default)]
@@ -15,7 +15,7 @@ pub(super) struct Lines {
     /// Dropping one gives up its place.
     waiting: HashMap<usize, AbortOnDropHandle<()>>,
     /// They wait for a hold, and are in no line.
-    parked: HashMap<usize, Parked>,
+    parked: HashMap<usize, Counted>,
     /// Held until the attempt's start is saved.
     taken: HashMap<usize, Slots>,
 }
@@ -74,7 +74,7 @@ impl Driver {
         self.lines.waiting.remove(&position);
         self.lines
             .parked
-            .insert(position, self.engine.parking.park(&hold.connection));
+            .insert(position, self.engine.parked.add(&hold.connection));
         if !attempt.waits_for(&hold) {
             self.apply(Event::ConnectionHeld {
                 attempt: position,
@@ -85,17 +85,19 @@ impl Driver {
         true
     }
 
-    pub(super) fn leave_line(&mut self, attempt: usize, slots: Slots) {
+    pub(super) fn leave_line(&mut self, attempt: usize, mut slots: Slots) {
         // A cancel or a shutdown may have come first.
         if !self.lines.wanted.contains(&attempt) || self.engine.draining.is_cancelled() {
             return;
         }
-        // Asked with the slots in hand, so that a connection that is held and quiet stays quiet.
+        let names = self.instance.attempts[attempt].connections();
+        slots.uses = Vec::from_iter(names.iter().map(|it| self.engine.connected.add(it)));
+        // Asked once it is counted, so that a connection that is held and quiet stays quiet.
         if self.park_if_held(attempt) {
             return;
         }
         self.lines.taken.insert(attempt, slots);
-        let connections = self.instance.attempts[attempt].connections().into_iter();
+        let connections = names.into_iter();
         let addresses = connections
             .filter_map(|name| self.engine.address_of(&name).map(|address| (name, address)))
             .collect();
