@@ -1,4 +1,13 @@
-import { attempts, button, expect, instanceState, openDialog, press, summary, test } from "../support/fixtures.ts";
+import {
+  attempts,
+  button,
+  expect,
+  instanceState,
+  openDialog,
+  press,
+  summary,
+  test,
+} from "../support/fixtures.ts";
 import { WAITS_FOR_GO, failsUntilMended } from "../support/workflows.ts";
 
 const FAILS = `
@@ -11,7 +20,11 @@ for (const javaScriptEnabled of [true, false]) {
   test.describe(javaScriptEnabled ? "with scripts" : "without scripts", () => {
     test.use({ javaScriptEnabled });
 
-    test("a cause leads to its instances, and only those that were confirmed are recovered", async ({ page, open, reprise }) => {
+    test("a cause leads to its instances, and only those that were confirmed are recovered", async ({
+      page,
+      open,
+      reprise,
+    }) => {
       const ids = [await reprise.runUntil("failed", FAILS), await reprise.runUntil("failed", FAILS)];
       await reprise.runUntil("failed", failsUntilMended());
       await open("/monitor");
@@ -23,7 +36,9 @@ for (const javaScriptEnabled of [true, false]) {
 
       await press(page, "Recover…");
       await expect(summary(page)).toContainText("2 instances would be recovered");
-      await expect(page.locator("tbody tr")).toHaveText(ids.map((id) => new RegExp(`${id}.*run “work” again`)));
+      await expect(page.locator("tbody tr")).toHaveText(
+        ids.map((id) => new RegExp(`${id}.*run “work” again`)),
+      );
       const latecomer = await reprise.runUntil("failed", FAILS);
       await reprise.write("mended");
       await press(page, "Recover 2 instances");
@@ -68,7 +83,11 @@ test("ticked instances are canceled, and a whole filter is aborted", async ({ pa
   await expect(page.locator("tbody tr")).toHaveText([/Aborted.*brittle.*No rows were committed/]);
 });
 
-test("a bulk recovery names the risk of going out of order, and follows the choice", async ({ page, open, reprise }) => {
+test("a bulk recovery names the risk of going out of order, and follows the choice", async ({
+  page,
+  open,
+  reprise,
+}) => {
   await reprise.runUntil("failed", failsUntilMended());
   await reprise.runUntil("failed", failsUntilMended());
   await open("/monitor/bulk?do=recover&state=failed");
@@ -79,16 +98,25 @@ test("a bulk recovery names the risk of going out of order, and follows the choi
   await expect(summary(page)).toContainText("2 instances recovered.");
 });
 
-test("a held connection shows on every page, and its work goes on at the release", async ({ page, open, reprise }) => {
+test("a held connection shows on every page, and its work goes on at the release", async ({
+  page,
+  open,
+  reprise,
+}) => {
   await reprise.write("dwh.db");
   await reprise.api("PUT", "/connections/dwh", { url: "sqlite:dwh.db" });
   await open("/manage/connections/dwh");
   const dialog = await openDialog(page, "Hold", "Hold dwh");
   await dialog.getByLabel("Note").fill("new disks");
   await press(dialog, "Hold connection");
-  await expect(page.getByRole("region", { name: "Hold" })).toContainText(/held by admin.*new disks.*It is quiet/);
+  await expect(page.getByRole("region", { name: "Hold" })).toContainText(
+    /held by admin.*new disks.*It is quiet/,
+  );
 
-  const id = await reprise.runUntil("waiting", "workflow: ask\ntasks: [{ name: q, sql: { connection: dwh, run: SELECT 1 } }]");
+  const id = await reprise.runUntil(
+    "waiting",
+    "workflow: ask\ntasks: [{ name: q, sql: { connection: dwh, run: SELECT 1 } }]",
+  );
   await open(`/monitor/instances/${id}`);
   await expect(summary(page)).toContainText(/connection dwh, which is held.*new disks/);
   const banner = page.getByRole("complementary", { name: "Held connections" });
@@ -99,7 +127,11 @@ test("a held connection shows on every page, and its work goes on at the release
   await expect.poll(async () => (await reprise.instance(id)).state).toBe("completed");
 });
 
-test("the graph and the timeline follow the states, and lead to each task", async ({ page, open, reprise }) => {
+test("the graph and the timeline follow the states, and lead to each task", async ({
+  page,
+  open,
+  reprise,
+}) => {
   await open(`/monitor/instances/${await reprise.runUntil("failed", failsUntilMended())}`);
   const nodes = page.locator("#graph a");
   await expect(nodes).toHaveText([/prepare.*completed/, /convert.*failed/, /send.*not started/]);
@@ -117,7 +149,9 @@ test("among a thousand tasks, the one that failed is one press away", async ({ p
   const tasks = Array.from({ length: 1000 }, (_, index) =>
     index === 900 ? "  - { name: t900, command: exit 1 }" : `  - { name: t${index}, assignment: { n: "1" } }`,
   );
-  await open(`/monitor/instances/${await reprise.runUntil("failed", `workflow: long\ntasks:\n${tasks.join("\n")}`)}`);
+  await open(
+    `/monitor/instances/${await reprise.runUntil("failed", `workflow: long\ntasks:\n${tasks.join("\n")}`)}`,
+  );
   for (const part of [instanceState(page), button(page, "Recover"), summary(page)]) {
     await expect(part).toBeInViewport({ ratio: 1 });
   }
