@@ -141,8 +141,8 @@ impl Verifier<'_> {
         let whole = whole.await?;
         // The capture removes a hold before it passes it. One that is stopped at the place needs none.
         let place = self.own.read_place(self.target).await?.place;
-        let is_there = |order| order == snapshot.place().order;
-        let is_still_there = place == place_before && place.is_some_and(|it| is_there(it.order));
+        let is_still_there =
+            place == place_before && place.is_some_and(|it| it.order == snapshot.place().order);
         let is_exact = is_still_there || self.standing().await? == Some(Ask::Arrived);
         // There the reading may keep writers out.
         if self.beside.dialect != Dialect::Sqlite {
