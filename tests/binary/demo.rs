@@ -119,18 +119,23 @@ async fn demo_refuses_a_data_folder_that_holds_real_workflows() {
     assert_eq!(site.get("/workflows").await, before);
 }
 
+fn yaml_files_below(path: &Path) -> usize {
+    match fs::read_dir(path) {
+        Ok(entries) => entries
+            .map(|it| yaml_files_below(&it.unwrap().path()))
+            .sum(),
+        Err(_) => usize::from(path.extension().is_some_and(|end| end == "yaml")),
+    }
+}
+
 #[test]
 fn every_example_passes_check() {
     let examples = Path::new(env!("CARGO_MANIFEST_DIR")).join("examples");
-    let files = fs::read_dir(&examples)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    let workflows = files.filter(|file| file.extension().is_some_and(|end| end == "yaml"));
     let report = Site::new()
         .reprise(&["check", examples.to_str().unwrap()])
         .ok();
     assert_eq!(
         report.lines().filter(|line| line.contains(": ok")).count(),
-        workflows.count()
+        yaml_files_below(&examples)
     );
 }

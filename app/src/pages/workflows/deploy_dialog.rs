@@ -102,7 +102,7 @@ async fn try_deploy(edited: Option<&str>, draft: &mut Draft) -> Result<(Workflow
         *draft = std::mem::take(draft).refused(Error::in_field("replace", message));
         return Ok((trial, false));
     }
-    (file.based_on, options.dry_run) = (Some(current), draft.get("action") == "check");
+    (file.based_on, options.dry_run) = (Some(current), draft.filled("check").is_some());
     Ok((
         service.deploy_one(&caller, file, options).await?,
         !options.dry_run,
@@ -147,7 +147,7 @@ pub fn view(edited: Option<&WorkflowView>, Editor { draft, change }: &Editor) ->
         let checkbox = Field::new(draft, "replace", format!("Replace version {found}"));
         (hidden("found", found), checkbox.checkbox()).into_any()
     });
-    let check = view! { <button class="button" name="action" value="check">"Check"</button> };
+    let check = view! { <button class="button" name="check" value="yes">"Check"</button> };
     let based_on = hidden("based_on", draft.get("based_on"));
     let (outcome, extras) = (
         change.as_deref().map(|it| outcome(it, !draft.is_refused())),
