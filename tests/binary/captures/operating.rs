@@ -358,3 +358,17 @@ async fn reset_goes_to_every_server_that_the_source_has_been_on_and_to_no_mistyp
         );
     }
 }
+
+#[tokio::test]
+async fn deleting_the_workflow_removes_its_slot_and_publication() {
+    let (source, site) = (source_with(ORDERS).await, Site::serving().await);
+    let id = site
+        .start_capture(&source.url(), "sqlite:copy.db", "changes: [orders]")
+        .await;
+    site.until_streaming(id).await;
+    site.stop_capture(id).await;
+    assert_eq!(leftovers(&source).await, 2);
+    site.call(Method::DELETE, "/workflows/flow", Value::Null)
+        .await;
+    assert_eq!(leftovers(&source).await, 0);
+}
