@@ -106,23 +106,27 @@ impl Db {
 
     async fn try_rows(&self, query: &str) -> Result<Vec<String>, String> {
         macro_rules! of_server {
-            ($connection:ty, $settings:literal) => {{
+            ($connection:ty, $value:ty, $settings:literal) => {{
                 let mut connection = <$connection>::connect(&self.database.url).await.unwrap();
                 connection.execute($settings).await.unwrap();
                 let rows = connection.fetch_all(AssertSqlSafe(query)).await;
                 let _ = connection.close().await;
                 let rows = rows.map_err(|error| error.to_string())?;
                 Ok(Vec::from_iter(rows.iter().map(|row| {
-                    let values = (0..row.len()).map(|it| row.get_unchecked::<Option<&[u8]>, _>(it));
-                    let values = values.map(|it| String::from_utf8_lossy(it.unwrap_or(b"NULL")));
+                    let values =
+                        (0..row.len()).map(|it| row.get_unchecked::<Option<$value>, _>(it));
+                    let values = values
+                        .map(|it| String::from_utf8_lossy(it.map_or(&b"NULL"[..], AsRef::as_ref)));
                     Vec::from_iter(values).join("|")
                 })))
             }};
         }
         let query = query.to_owned();
         match self.kind {
-            Kind::Postgres => of_server!(PgConnection, "SET TimeZone = 'UTC'"),
-            Kind::MariaDb | Kind::MySql => of_server!(MySqlConnection, "SET time_zone = '+00:00'"),
+            Kind::Postgres => of_server!(PgConnection, &str, "SET TimeZone = 'UTC'"),
+            Kind::MariaDb | Kind::MySql => {
+                of_server!(MySqlConnection, &[u8], "SET time_zone = '+00:00'")
+            }
             Kind::Sqlite => {
                 let rows = self.on_sqlite(move |it| sqlite_rows(it, &query)).await;
                 rows.map_err(|error| error.to_string())
