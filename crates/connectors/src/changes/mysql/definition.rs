@@ -6,11 +6,12 @@ use model::Lack;
 use sqlx::{Column as _, Connection};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::drifts::unfollowable;
 use super::obstacles;
 use super::source::{Source, Table, is_same_word};
 use super::stamp::Stamp;
-use crate::changes::log::{Shape, SourceTable};
-use crate::fault::{Result, crashed};
+use crate::changes::log::{Drift, Shape, SourceTable};
+use crate::fault::{Result, crashed, refused};
 use crate::field::Field;
 use crate::sql::mysql::read_catalogue::{self, declarations};
 use crate::sql::mysql::read_values::Wire;
@@ -35,6 +36,7 @@ pub struct Definition {
     /// Without those that are left out.
     pub columns: Vec<Column>,
     pub key: Vec<String>,
+    pub left_out: Vec<String>,
     /// Why its changes cannot be captured.
     pub obstacles: Vec<Lack>,
     text_hash: u64,
@@ -106,16 +108,22 @@ impl Definition {
             });
         }
         // The server names rows by a unique key where there is no primary one.
+        let row_key_width = declared.values().filter(|it| it.is_in_row_key()).count();
         let names_rows = |name: &String| {
             declared.get(name).is_some_and(|it| it.is_in_row_key()) && !table.excludes(name)
         };
         let keys = read_catalogue::keys(session, &table.name).await?;
         let mut keys = keys.into_iter();
-        let key = keys
-            .find(|key| key.is_primary || (!key.may_repeat && key.columns.iter().all(names_rows)));
+        let key = keys.find(|key| {
+            key.is_primary
+                || (!key.may_repeat
+                    && key.columns.len() == row_key_width
+                    && key.columns.iter().all(names_rows))
+        });
         Ok(Self {
             columns,
             key: key.map(|it| it.columns).unwrap_or_default(),
+            left_out: table.exclude.clone(),
             obstacles: Vec::new(),
             text_hash: 0,
         })
@@ -137,7 +145,7 @@ impl Definition {
     /// Fails if there is an obstacle.
     pub async fn table(&self, session: &mut MySqlSession, table: &Table) -> Result<SourceTable> {
         if let Some(obstacle) = self.obstacles.first() {
-            return Err(crate::fault::refused(&obstacle.problem));
+            return Err(refused(&obstacle.problem));
         }
         let shape = self.shape_of(&Vec::from_iter(&self.columns));
         Ok(SourceTable {
@@ -148,9 +156,9 @@ impl Definition {
     }
 
     /// The first obstacle, as what has become of the table.
-    pub fn obstacle(&self) -> Option<crate::changes::log::Drift> {
+    pub fn obstacle(&self) -> Option<Drift> {
         let problem = self.obstacles.first()?.problem.trim_end_matches('.');
         let what = format!("it can no longer be captured. {problem}");
-        Some(super::drifts::unfollowable(what))
+        Some(unfollowable(what))
     }
 }

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::io::Read;
 
-use mysql_async::binlog::events::Event;
+use mysql_async::binlog::events::{Event, GtidEvent};
 
 use super::cursor::{Cursor, big_endian};
 
 pub const FORMAT: u8 = 15;
+const TAGGED_GTID: u8 = 42;
 /// The sender made it, and the file does not have it.
 const ARTIFICIAL: u16 = 0x20;
 /// No event that a server writes is longer.
@@ -35,7 +36,7 @@ pub enum Kind {
     Heartbeat,
     /// MySQL begins each transaction with one.
     Gtid,
-    TaggedGtid,
+
     MariaDbGtid,
     Query,
     CompressedQuery,
@@ -45,6 +46,8 @@ pub enum Kind {
     Commit,
     XaPrepare,
     Incident,
+    /// The driver gives its events next.
+    CompressedTransaction,
     /// It changes no row by itself.
     Harmless,
     Unknown,
@@ -71,10 +74,10 @@ impl Kind {
             26 => Self::Incident,
             27 | 41 => Self::Heartbeat,
             30..=32 => rows(code - 30, true, false),
-            33 | 34 => Self::Gtid,
+            33 | 34 | TAGGED_GTID => Self::Gtid,
             38 => Self::XaPrepare,
             39 => rows(3, true, false),
-            42 => Self::TaggedGtid,
+
             162 => Self::MariaDbGtid,
             165 => Self::CompressedQuery,
             166..=168 => rows(code - 166, false, true),
@@ -83,8 +86,7 @@ impl Kind {
             5 | 9 | 11 | 13 | 14 | 17 => Self::Harmless,
             // A shutdown, comments, lists of ids, a group's members, and MariaDB's own records.
             3 | 28 | 29 | 35..=37 | 160 | 161 | 163 | 164 => Self::Harmless,
-            // A compressed transaction, whose events the driver gives next.
-            40 => Self::Harmless,
+            40 => Self::CompressedTransaction,
             _ => Self::Unknown,
         }
     }
@@ -103,8 +105,16 @@ pub struct Announcement {
 }
 
 impl Announcement {
-    pub fn parse(mut event: Cursor) -> Option<Self> {
+    pub fn parse(event: &Event) -> Option<Self> {
         const HAS_ORIGINAL_TIME: u64 = 1 << 55;
+        if event.header().event_type_raw() == TAGGED_GTID {
+            let tagged: GtidEvent = event.read_event().ok()?;
+            return Some(Self {
+                committed_micros: tagged.immediate_commit_timestamp(),
+                bytes: tagged.tx_length() as usize,
+            });
+        }
+        let mut event = Cursor(event.data());
         event.take(42)?;
         let time = event.number(7)?;
         event.take(if time & HAS_ORIGINAL_TIME == 0 { 0 } else { 7 })?;

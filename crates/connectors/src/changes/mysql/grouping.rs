@@ -21,8 +21,10 @@ const STANDALONE: u8 = 1;
 const USES_TEMPORARY_TABLE: u16 = 4;
 /// The driver unpacks a compressed transaction whole.
 const MAX_UNPACKED_BYTES: u64 = 512 << 20;
-/// A transaction that takes less of the log is not asked about.
-const SURELY_SMALL_BYTES: usize = 64 << 10;
+/// Nothing that takes less of the log can unpack to more than that.
+const SURELY_SMALL_BYTES: usize = 16 << 10;
+/// Asking takes a round trip, which most sources would pay for nothing.
+pub const FIRST_UNASKED_BYTES: usize = 256 << 10;
 
 impl Reader<'_> {
     /// `start` is the order at which the event begins.
@@ -30,17 +32,14 @@ impl Reader<'_> {
         let (code, data) = (event.header().event_type_raw(), Cursor(event.data()));
         match kind {
             Kind::Gtid => {
-                let announced = Announcement::parse(data).ok_or_else(|| self.cut_short())?;
+                let announced = Announcement::parse(event).ok_or_else(|| self.cut_short())?;
                 let at = Timestamp::from_microsecond(announced.committed_micros as i64);
                 self.begin(start, true)?.committed_at = at.ok();
-                if announced.bytes > SURELY_SMALL_BYTES {
+                if announced.bytes > self.unasked_bytes {
                     self.refuse_if_too_large().await?;
                 }
             }
-            Kind::TaggedGtid => {
-                self.begin(start, true)?;
-                self.refuse_if_too_large().await?;
-            }
+            Kind::CompressedTransaction => self.unasked_bytes = SURELY_SMALL_BYTES,
             Kind::MariaDbGtid => {
                 let flags = event.data().get(12).ok_or_else(|| self.cut_short())?;
                 self.begin(start, flags & STANDALONE != 0)?;

@@ -9,6 +9,7 @@ use mysql_async::binlog::events::Event as LogEvent;
 use super::delivery::Delivery;
 use super::event::{Kind, is_made_up};
 use super::files::{self, passing_id};
+use super::grouping::FIRST_UNASKED_BYTES;
 use super::place::{FIRST_OFFSET, LogFile, Start, file_after, file_at, offset_of, order_of};
 use super::source::{Source, Traits};
 use super::stream::{Break, Stream};
@@ -36,6 +37,8 @@ pub struct Reader<'a> {
     proof: Arc<str>,
     /// The last place between transactions, unless a commit has given it.
     pub idle: Option<Place>,
+    /// The server is asked what a longer transaction unpacks to.
+    pub unasked_bytes: usize,
     next_file: Option<String>,
     heartbeats: u32,
 }
@@ -59,6 +62,7 @@ impl<'a> Reader<'a> {
             open: None,
             prepared: Vec::new(),
             idle: None,
+            unasked_bytes: FIRST_UNASKED_BYTES,
             next_file: None,
             heartbeats: 0,
         })

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::definition::Definition;
 use super::drifts;
+use super::source::{Table, is_same_word};
 use crate::changes::log::Drift;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -13,6 +14,7 @@ pub struct Stamp {
     /// Each name, with a hash of its type.
     columns: Vec<(String, u64)>,
     key: Vec<String>,
+    left_out: Vec<String>,
 }
 
 impl Stamp {
@@ -26,6 +28,7 @@ impl Stamp {
         Self {
             columns: columns.collect(),
             key: definition.key.clone(),
+            left_out: definition.left_out.clone(),
         }
     }
 
@@ -40,7 +43,7 @@ impl fmt::Display for Stamp {
     }
 }
 
-pub fn drift(stamp: &str, table: &super::source::Table, now: Option<&Definition>) -> Drift {
+pub fn drift(stamp: &str, table: &Table, now: Option<&Definition>) -> Drift {
     let Some(definition) = now else {
         return drifts::table_gone();
     };
@@ -53,7 +56,9 @@ pub fn drift(stamp: &str, table: &super::source::Table, now: Option<&Definition>
         None => Some(drifts::column_gone(name)),
         Some(now) => (now != *kind).then(|| drifts::column_changed(name)),
     });
-    let filled = definition.columns.iter().filter(|it| !it.starts_null);
+    let was_left_out = |name| then.left_out.iter().any(|it| is_same_word(it, name));
+    let filled =
+        (definition.columns.iter()).filter(|it| !it.starts_null || was_left_out(&it.field.name));
     let new = filled.filter(|it| then.kind_of(&it.field.name).is_none());
     let found = of_old
         .chain(new.map(|it| drifts::column_filled(&it.field.name)))

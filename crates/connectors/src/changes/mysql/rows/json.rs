@@ -155,7 +155,7 @@ fn write_typed(out: &mut Vec<u8>, sql_type: u8, value: &[u8]) -> Option<()> {
         }
         _ => {
             let lines = Vec::from_iter(value.chunks(LINE_BYTES).map(|it| STANDARD.encode(it)));
-            write!(out, "base64:type{sql_type}:{}", lines.join("\n")).ok()?;
+            write!(out, "base64:type{sql_type}:{}", lines.join("\\n")).ok()?;
         }
     }
     out.push(b'"');
