@@ -9,6 +9,7 @@ use testkit::{Flavour, MySqlDatabase, Proxy};
 use crate::changes_mysql_rig::*;
 
 const LOST: &str = "Log position lost, new snapshot needed";
+const RESET: &str = "/*M! RESET MASTER */ /*!80200 RESET BINARY LOGS AND GTIDS */";
 const NO_END: u64 = u64::MAX;
 
 impl Reading {
@@ -24,18 +25,12 @@ impl Reading {
         assert_fails(self.log.attach(&self.place).await, Other, why);
         assert_fails(self.changes().await, Other, LOST);
     }
+}
 
-    async fn reset(&self) {
-        let reset = match self.source.flavour() {
-            Flavour::MariaDb => "RESET MASTER",
-            Flavour::MySql => "RESET BINARY LOGS AND GTIDS",
-        };
-        // MariaDB refuses while a reader that has gone is not yet noticed.
-        testkit::eventually("the reset", async || {
-            self.source.connect().await.execute(reset).await.ok()
-        })
-        .await;
-    }
+pub async fn reset(source: &MySqlDatabase) {
+    // MariaDB refuses while a reader that has gone is not yet noticed.
+    let reset = async || source.connect().await.execute(RESET).await.ok();
+    testkit::eventually("the reset", reset).await;
 }
 
 #[tokio::test]
@@ -78,13 +73,13 @@ async fn a_purged_or_reset_log_is_a_lost_position() {
         reading.assert_lost("was purged").await;
 
         reading.place = newer;
-        reading.reset().await;
+        reset(&reading.source).await;
         reading.assert_lost("was reset").await;
 
         // The same events again end at the same offset of a file of the same name.
         reading.place = reading.log.begin().await.unwrap();
         reading.after("INSERT INTO t VALUES (3, 'c')").await;
-        reading.reset().await;
+        reset(&reading.source).await;
         reading
             .source
             .execute("INSERT INTO t VALUES (4, 'd'); INSERT INTO t VALUES (5, 'e')")
@@ -110,9 +105,8 @@ async fn a_reset_under_a_running_tail_is_noticed() {
         let server = own_server(flavour).await;
         let mut reading = Reading::on(&server, PLAIN, &["t"]).await;
         let mut tail = reading.tail().await;
-        let reset = "/*M! RESET MASTER */ /*!80200 RESET BINARY LOGS AND GTIDS */";
         // Some releases of MariaDB refuse it instead.
-        if let Err(refusal) = reading.source.connect().await.execute(reset).await {
+        if let Err(refusal) = reading.source.connect().await.execute(RESET).await {
             assert!(refusal.to_string().contains("in use"), "{refusal}");
             continue;
         }
