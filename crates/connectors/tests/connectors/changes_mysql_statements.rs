@@ -92,11 +92,12 @@ const DEFINITIONS: &[(&str, &str)] = &[
     ("ALTER TABLE old RENAME t", "copy: another table was put in its place"),
     ("DROP TABLE IF EXISTS away, t", "stop: it was dropped"),
     ("CREATE TABLE filled AS SELECT 1 AS id", ""),
-    ("CREATE TABLE t (id int PRIMARY KEY) /*!80000 TABLESPACE innodb_file_per_table */", "copy: it was created anew"),
-    ("CREATE TABLE parts (id int PRIMARY KEY) /*!80000 TABLESPACE innodb_file_per_table */
+    ("CREATE TABLE t (id int PRIMARY KEY)", "copy: it was created anew"),
+    ("CREATE TABLE parts (id int PRIMARY KEY)
         PARTITION BY LIST (id)
         (PARTITION p VALUES IN (1), PARTITION q VALUES IN (2))", ""),
     ("ALTER TABLE parts EXCHANGE PARTITION p WITH TABLE t", "copy: its rows were exchanged"),
+    ("ALTER TABLE t DISCARD TABLESPACE", "copy: it was altered with DISCARD"),
     ("DROP TABLE t", "stop: it was dropped"),
     ("RENAME TABLE parts TO t", "copy: another table"),
     ("ALTER TABLE t ADD PARTITION (PARTITION r VALUES IN (3))", ""),
@@ -107,8 +108,10 @@ const DEFINITIONS: &[(&str, &str)] = &[
 #[tokio::test]
 async fn each_change_of_a_definition_is_followed_or_named() {
     for flavour in FLAVOURS {
-        let create = "CREATE TABLE t (id int PRIMARY KEY, note varchar(20), secret int)";
-        let mut reading = Reading::new(flavour, create, &["t secret"]).await;
+        let create = "SET GLOBAL innodb_file_per_table = 1;
+            CREATE TABLE t (id int PRIMARY KEY, note varchar(20), secret int)";
+        let server = own_server(flavour).await;
+        let mut reading = Reading::on(&server, create, &["t secret"]).await;
         let (mut tail, name) = (reading.tail().await, reading.source.name().to_owned());
         let replace = (
             "CREATE OR REPLACE TABLE t (id int)",

@@ -35,8 +35,7 @@ async fn transactions_with_global_ids_arrive_tagged_or_not() {
     let server = own_server(Flavour::MySql).await;
     let mut reading = Reading::on(&server, PLAIN, &["t"]).await;
     let script = "SET GLOBAL gtid_mode = OFF_PERMISSIVE; SET GLOBAL gtid_mode = ON_PERMISSIVE;
-        INSERT INTO t VALUES (1, 'a'); SET gtid_next = 'AUTOMATIC:tag'; INSERT INTO t VALUES (2, 'b');
-        SET gtid_next = AUTOMATIC; SET GLOBAL gtid_mode = OFF_PERMISSIVE; SET GLOBAL gtid_mode = OFF";
+        INSERT INTO t VALUES (1, 'a'); SET gtid_next = 'AUTOMATIC:tag'; INSERT INTO t VALUES (2, 'b')";
     assert_eq!(reading.after(script).await, ["0 + 1|a", "0 + 2|b"]);
 }
 
