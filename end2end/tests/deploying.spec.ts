@@ -39,7 +39,11 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(page.getByRole("region", { name: "Source" })).toContainText("postgres://etl@127.0.0.1/dw");
     });
 
-    test("an edit shows what it changes, and overwrites no other by accident", async ({ page, open, reprise }) => {
+    test("an edit shows what it changes, and overwrites no other by accident", async ({
+      page,
+      open,
+      reprise,
+    }) => {
       const failed = await reprise.runUntil("failed", flow("flow", "exit 1"));
       await open("/manage/workflows/flow");
       const dialog = await openDialog(page, "Edit", "Edit flow");
@@ -66,7 +70,11 @@ for (const javaScriptEnabled of [true, false]) {
       await expect(page.getByRole("region", { name: "Source" })).toContainText("echo theirs");
     });
 
-    test("a workflow is disabled with a reason, enabled, and deleted once idle", async ({ page, open, reprise }) => {
+    test("a workflow is disabled with a reason, enabled, and deleted once idle", async ({
+      page,
+      open,
+      reprise,
+    }) => {
       await reprise.deploy(flow("flow", "until [ -e go ]; do sleep 0.05; done; exit 1"));
       await open("/manage/workflows/flow");
       const disable = await openDialog(page, "Disable", "Disable flow");
