@@ -35,7 +35,7 @@ pub struct SkipArguments {
 }
 
 pub async fn skip(arguments: SkipArguments, out: Output) -> anyhow::Result<Exit> {
-    let SkipArguments { id, task, .. } = &arguments;
+    let (id, task) = (&arguments.id, &arguments.task);
     let client = arguments.server.connect()?;
     let request = |dry_run: bool| {
         client.post_to_instance(*id, "skip").json(&json!({
