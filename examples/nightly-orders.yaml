@@ -1,7 +1,7 @@
 # Fetches a file, loads it and counts it. Kill Reprise during the load: it goes on from its checkpoint.
 workflow: nightly-orders
 recovery: automatic
-max_running: 1
+schedule: { cron: "30 2 * * *", except: [sun], alert: { not_completed_after: 1h } }
 parameters:
   rows: 200000
 tasks:

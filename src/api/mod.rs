@@ -9,6 +9,7 @@ mod instances;
 mod operations;
 mod problem;
 mod rejects;
+mod schedules;
 mod settings;
 mod values;
 mod workflows;
@@ -160,6 +161,7 @@ pub fn router(service: Arc<dyn Service>) -> Router {
             get(rejects::one).patch(rejects::correct),
         )
         .route("/rejects", get(rejects::inboxes))
+        .merge(schedules::routes())
         .route(
             "/settings/recovery",
             get(settings::recovery)

@@ -87,7 +87,7 @@ pub async fn preview(
     )
 }
 
-fn start_request(fields: Fields) -> Result<StartRequest, Error> {
+pub fn start_request(fields: Fields) -> Result<StartRequest, Error> {
     let Start { params, date } = fields.read()?;
     let date = date
         .map(|text| text.parse())

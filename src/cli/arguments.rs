@@ -132,6 +132,9 @@ pub enum Command {
     /// Deal with the rows that mappings put aside
     #[command(subcommand)]
     Rejects(super::rejects::RejectsCommand),
+    /// Start workflows by the clock, and for ranges of past dates
+    #[command(subcommand)]
+    Schedule(super::schedules::ScheduleCommand),
     /// Give databases names, for workflows' `connection`
     #[command(subcommand)]
     Connection(ConnectionCommand),
@@ -322,7 +325,7 @@ fn web_address(text: &str) -> Result<Url, &'static str> {
         .ok_or("write it like http://127.0.0.1:7420 or https://etl.example.com")
 }
 
-fn date(text: &str) -> Result<Date, &'static str> {
+pub fn date(text: &str) -> Result<Date, &'static str> {
     text.parse().map_err(|_| "write a real date as YYYY-MM-DD")
 }
 

@@ -21,6 +21,7 @@ mod recover;
 mod rejects;
 mod remote;
 mod run;
+mod schedules;
 mod serve;
 mod skip;
 mod values;
@@ -138,6 +139,7 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         Command::Preview(arguments) => preview::preview(arguments, out).await,
         Command::Capture(command) => captures::run(command, out).await,
         Command::Rejects(command) => rejects::run(command, out).await,
+        Command::Schedule(command) => schedules::run(command, out).await,
         Command::Connection(command) => connections::run(command, out).await,
         Command::Secret(command) => values::secret(command, out).await,
         Command::Variable(command) => values::variable(command, out).await,

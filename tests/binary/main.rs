@@ -22,6 +22,7 @@ mod queues;
 mod receipts;
 mod repointing;
 mod retries;
+mod schedules;
 mod secrets;
 mod shutdown;
 mod site;

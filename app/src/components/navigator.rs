@@ -18,6 +18,7 @@ pub enum Place {
     Rejects,
     Inbox,
     Workflows,
+    Schedules,
     Connections,
     Hosts,
     Secrets,
@@ -58,6 +59,9 @@ impl Place {
             <h2>"Domain"</h2>
             <Entry to=Link::workflows() icon="workflows" current=matches!(self, Self::Workflows)>
                 "Workflows"
+            </Entry>
+            <Entry to=Link::schedules() icon="schedules" current=matches!(self, Self::Schedules)>
+                "Schedules"
             </Entry>
             <Entry to=Link::connections() icon="connections" current=matches!(self, Self::Connections)>
                 "Connections"

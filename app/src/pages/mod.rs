@@ -11,6 +11,7 @@ pub mod log_in;
 pub mod monitor;
 pub mod outbox;
 pub mod rejects;
+pub mod schedules;
 pub mod settings;
 pub mod values;
 pub mod workflows;

@@ -75,7 +75,7 @@ fn list(mails: &[MailView]) -> AnyView {
     let entry = |mail: &MailView| {
         let actions = view! {
             <div class="actions">
-                <a href=Link::instance(mail.instance).href()>"Instance"</a>
+                {mail.instance.map(|id| view! { <a href=Link::instance(id).href()>"Instance"</a> })}
                 <ViewButton to=discard_link(mail) label="Discard" class="button small" />
             </div>
         };

@@ -108,6 +108,15 @@ impl Link {
         ))
     }
 
+    pub fn schedules() -> Self {
+        Self::to("/manage/schedules")
+    }
+
+    pub fn schedule(id: &str) -> Self {
+        let id = utf8_percent_encode(id, RESERVED);
+        Self::to(format!("/manage/schedules/{id}"))
+    }
+
     pub fn secrets() -> Self {
         Self::to("/manage/secrets")
     }

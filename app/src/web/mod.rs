@@ -20,8 +20,8 @@ pub use context::Mount;
 use link::Link;
 
 use crate::pages::{
-    bulk, causes, connections, instance, log_in, monitor, outbox, rejects, settings, values,
-    workflows,
+    bulk, causes, connections, instance, log_in, monitor, outbox, rejects, schedules, settings,
+    values, workflows,
 };
 
 /// Every page, under the mount's base path. A form posts to the page that it is on.
@@ -84,6 +84,14 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
         .route(
             &at("/manage/captures/{id}"),
             get(crate::pages::capture::show).post(crate::pages::capture::act),
+        )
+        .route(
+            &at("/manage/schedules"),
+            get(schedules::show).post(schedules::act),
+        )
+        .route(
+            &at("/manage/schedules/{id}"),
+            get(schedules::show).post(schedules::act),
         )
         .route(&at("/manage/secrets"), values_of(values::Kind::Secret))
         .route(&at("/manage/variables"), values_of(values::Kind::Variable))

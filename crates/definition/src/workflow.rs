@@ -20,6 +20,7 @@ pub struct Workflow {
     pub max_running: Option<u32>,
     /// The time limit of an instance, from its start or its recovery by hand.
     pub timeout: Option<Duration>,
+    pub schedule: Option<crate::Schedule>,
     /// Each name with its default. One without a default is required.
     pub parameters: BTreeMap<String, Option<String>>,
     /// In file order, with the `on_failure` ones last.

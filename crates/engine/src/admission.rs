@@ -6,8 +6,9 @@ use std::{
     time::Duration,
 };
 
+use futures_util::future::join_all;
 use machine::Instance;
-use model::InstanceId;
+use model::{ErrorKind, InstanceId, InstanceState};
 use tokio::sync::Notify;
 
 use crate::{Duty, Engine, Order, data_folder::Turn, driver::Seed};
@@ -55,11 +56,16 @@ impl Queue {
         others
     }
 
-    fn first(&self, workflow: &str) -> Option<(InstanceId, u32)> {
-        self.waiting()
-            .get(workflow)?
-            .first_key_value()
-            .map(|(id, limit)| (*id, *limit))
+    /// The oldest of each workflow, for as many slots as are free.
+    fn with_room(&self, holders: &HashMap<String, usize>) -> Vec<(String, InstanceId)> {
+        let mut chosen = Vec::new();
+        for (workflow, queued) in self.waiting().iter() {
+            let taken = holders.get(workflow).copied().unwrap_or(0)..;
+            let fitting = queued.iter().zip(taken);
+            let fitting = fitting.take_while(|((_, limit), taken)| *taken < **limit as usize);
+            chosen.extend(fitting.map(|((id, _), _)| (workflow.clone(), *id)));
+        }
+        chosen
     }
 
     fn waiting(&self) -> MutexGuard<'_, HashMap<String, BTreeMap<InstanceId, u32>>> {
@@ -74,13 +80,10 @@ pub(crate) async fn run(engine: Arc<Engine>) {
         .await
         .is_some()
     {
-        let workflows: Vec<String> = engine.queue.waiting().keys().cloned().collect();
-        for workflow in workflows {
-            if let Err(error) = admit(&engine, &workflow).await {
-                tracing::warn!("Queued instances of {workflow} cannot start just now: {error}");
-                tokio::time::sleep(RETRY_PAUSE).await;
-                engine.queue.stir();
-            }
+        if let Err(error) = admit(&engine).await {
+            tracing::warn!("Queued instances cannot start just now: {error}");
+            tokio::time::sleep(RETRY_PAUSE).await;
+            engine.queue.stir();
         }
     }
 }
@@ -99,26 +102,32 @@ pub(crate) async fn slot_is_kept(
     Ok(rivals.len() < limit as usize)
 }
 
-async fn admit(
-    engine: &Arc<Engine>,
-    workflow: &str,
-) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
-    while let Some((id, limit)) = engine.queue.first(workflow) {
-        // Held until the start is saved, so that two processes cannot both take the last slot.
-        let _turn = engine.folder.take(Turn::Admit).await?;
-        let mut holders = engine.store.slot_holders(workflow).await?;
-        if engine.duty == Duty::RunOne {
-            // A server takes abandoned instances up. With none there, they must not block for ever.
-            holders.retain(|(_, owner)| engine.owners.is_alive(*owner));
+/// One turn, one count and one round of saves serve every workflow that has a queue.
+async fn admit(engine: &Arc<Engine>) -> Result<(), Box<dyn std::error::Error + Send + Sync>> {
+    if engine.queue.waiting().is_empty() {
+        return Ok(());
+    }
+    // Held until the starts are saved, so that two processes cannot both take the last slot.
+    let _turn = engine.folder.take(Turn::Admit).await?;
+    let started = [InstanceState::Running, InstanceState::Waiting];
+    let mut holders = HashMap::new();
+    for (workflow, owner, count) in engine.store.count_instances(&started).await? {
+        // A server takes abandoned instances up. With none there, they must not block for ever.
+        if engine.duty == Duty::Serve || engine.owners.is_alive(owner) {
+            *holders.entry(workflow).or_default() += count;
         }
-        if holders.len() >= limit as usize {
-            break;
-        }
-        match engine.ask(id, Seed::InStore, Order::Admit).await {
-            Err(error) if error.kind == model::ErrorKind::Unavailable => return Err(error.into()),
-            // Another process has it now.
-            Err(_) => _ = engine.queue.remove(workflow, id),
-            Ok(_) => {}
+    }
+    let chosen = engine.queue.with_room(&holders);
+    let mut asks = Vec::with_capacity(chosen.len());
+    for (_, id) in &chosen {
+        asks.push(engine.ask(*id, Seed::InStore, Order::Admit));
+    }
+    for (outcome, (workflow, id)) in join_all(asks).await.into_iter().zip(chosen) {
+        match outcome {
+            Err(error) if error.kind == ErrorKind::Unavailable => return Err(error.into()),
+            // Another process has it now, so its slot is for the next in line.
+            Err(_) if engine.queue.remove(&workflow, id) => engine.queue.stir(),
+            _ => {}
         }
     }
     Ok(())

@@ -81,7 +81,7 @@ impl Driver {
             self.instance.state,
             InstanceState::Running | InstanceState::Waiting
         );
-        let event = match self.version.workflow.max_running.filter(|_| had_slot) {
+        let event = match self.engine.max_running(&self.version).filter(|_| had_slot) {
             Some(limit) if !slot_is_kept(&self.engine, &self.instance, limit).await? => {
                 Event::Requeued
             }

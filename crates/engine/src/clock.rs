@@ -29,6 +29,11 @@ impl Clock {
         duration / self.speed
     }
 
+    /// How much of this clock's time passes in `real` time.
+    pub fn passing(self, real: Duration) -> Duration {
+        real * self.speed
+    }
+
     /// Never returns for `None`.
     pub async fn sleep_until(self, time: Option<Timestamp>) {
         match time {

@@ -248,7 +248,8 @@ impl Driver {
                 && !driver.dormant
                 && driver.instance.turn.is_none()
         };
-        if wants_slot(self) && self.version.workflow.max_running.is_none() {
+        let limit = wants_slot(self).then(|| self.engine.max_running(&self.version));
+        if limit == Some(None) {
             self.apply(Event::Admitted)
                 .expect("admission is never refused");
         }
@@ -261,12 +262,7 @@ impl Driver {
                 }
                 return Err(error);
             }
-            let limit = self
-                .version
-                .workflow
-                .max_running
-                .filter(|_| wants_slot(self));
-            self.engine.queue.update(&self.instance, limit);
+            self.engine.queue.update(&self.instance, limit.flatten());
         }
         self.keep_watch();
         self.watch_for_turn();

@@ -25,6 +25,7 @@ use crate::{
     mailer::{self, Mailer},
     owner::Owners,
     rescuer,
+    schedules::{self, Scheduler},
     settings::{Given, Settings},
 };
 
@@ -63,7 +64,7 @@ pub struct Engine {
     pub(crate) guardian: Guardian,
     pub(crate) catalog: Catalog,
     pub(crate) queue: Queue,
-    pub(crate) rescheduled: tokio::sync::Notify,
+    pub(crate) scheduler: Scheduler,
     pub(crate) mailer: Mailer,
     pub(crate) completions: crate::waits::Completions,
     pub(crate) file_watch: crate::waits::FileWatch,
@@ -129,7 +130,7 @@ impl Engine {
             guardian: Guardian::new(config.guardian, owners.guardian_lock(owners.me)),
             catalog: Catalog::new(deployed, store.standings().await?),
             queue: Queue::default(),
-            rescheduled: tokio::sync::Notify::new(),
+            scheduler: Scheduler::default(),
             mailer: Mailer::default(),
             completions: Default::default(),
             file_watch: Default::default(),
@@ -156,7 +157,10 @@ impl Engine {
             tracing::warn!("The connection {} is {}.", hold.connection, hold.phrase());
         }
         if engine.duty == Duty::Serve {
+            // Schedules limit what is taken up. If they cannot be read, the timer says why.
+            let _ = engine.schedules(None).await;
             rescuer::take_up_all(&engine).await?;
+            tokio::spawn(schedules::run(engine.clone()));
         }
         // Only now, so that a queued instance cannot slip past one that is being taken up.
         tokio::spawn(admission::run(engine.clone()));

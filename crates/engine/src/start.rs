@@ -87,9 +87,4 @@ impl Engine {
         let seed = Seed::New(Box::new(instance), version, start.key);
         self.ask(id, seed, Order::Look).await
     }
-
-    /// Call after a change to what is deployed, so that schedules follow it.
-    pub fn reschedule(&self) {
-        self.rescheduled.notify_one();
-    }
 }

@@ -94,6 +94,7 @@ pub fn describe(
             })
         }),
         deadline: instance.deadline,
+        scheduled_at: instance.scheduled_at,
         created_at: instance.created_at,
         started_at: instance.started_at,
         ended_at: instance.ended_at,
@@ -245,9 +246,6 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
             None => format!("Canceled by {by}."),
         }),
         (_, None) if instance.turn.is_some() => instance.turn.as_ref()?.reason(),
-        (InstanceState::Queued, None) => workflow
-            .max_running
-            .map(|limit| format!("Waiting for its turn: the workflow has max_running: {limit}.")),
         (InstanceState::Waiting, None) => {
             let wait = instance.attempts.iter().find_map(reason_to_wait);
             culprit
@@ -255,6 +253,12 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
                 .chain(wait)
                 .reduce(|failure, wait| format!("{failure} {wait}"))
         }
+        (InstanceState::Queued, None) => Some(match workflow.max_running {
+            Some(limit) => format!("Waiting for its turn: the workflow has max_running: {limit}."),
+            None => {
+                "Waiting for its turn: a schedule limits how many instances run at once.".into()
+            }
+        }),
         (_, None) => culprit.or_else(|| {
             let mut attempts =
                 (0..workflow.tasks.len()).filter_map(|task| latest.attempt(instance, task));

@@ -14,7 +14,13 @@ use crate::{
 /// A change is durable once its call returns `Ok`. Permissions are checked here and nowhere else.
 #[async_trait]
 pub trait Service:
-    crate::Approvals + crate::Captures + crate::Deployments + crate::Operations + Send + Sync
+    crate::Approvals
+    + crate::Captures
+    + crate::Deployments
+    + crate::Operations
+    + crate::Schedules
+    + Send
+    + Sync
 {
     /// Returns a token for a cookie, good for [`SESSION_SECONDS`](crate::SESSION_SECONDS).
     async fn log_in(&self, user: &str, password: Secret) -> Result<Secret>;

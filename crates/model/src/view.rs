@@ -40,6 +40,8 @@ pub struct InstanceView {
     pub parent: Option<Relative>,
     /// When the workflow's `timeout` runs out.
     pub deadline: Option<Timestamp>,
+    /// The tick that it runs for.
+    pub scheduled_at: Option<Timestamp>,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
     pub ended_at: Option<Timestamp>,
@@ -265,7 +267,8 @@ pub struct MailView {
     pub id: MailId,
     pub kind: MailKind,
     /// Among an instance's mails, it is another one if one alert covered a whole outage.
-    pub instance: InstanceId,
+    /// `None` for an alert about a tick that started nothing.
+    pub instance: Option<InstanceId>,
     /// Empty for an alert that has not been tried: it goes to the alert addresses of that moment.
     pub to: Vec<String>,
     pub subject: String,

@@ -4,6 +4,7 @@ mod approvals;
 mod deployments;
 mod hosts;
 mod operations;
+mod schedules;
 
 use async_trait::async_trait;
 use engine::Order;

@@ -11,6 +11,7 @@ mod inbox;
 mod logs;
 mod names;
 mod outbox;
+mod schedules;
 mod settings;
 mod values;
 mod workflows;

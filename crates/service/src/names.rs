@@ -12,6 +12,7 @@ const MAX_NAME_BYTES: usize = 100;
 #[derive(Clone, Copy)]
 pub(crate) enum Named {
     Connection,
+    Schedule,
     Secret,
     Variable,
 }
@@ -20,6 +21,7 @@ impl Named {
     fn noun(self) -> &'static str {
         match self {
             Self::Connection => "connection",
+            Self::Schedule => "schedule",
             Self::Secret => "secret",
             Self::Variable => "variable",
         }
@@ -30,7 +32,9 @@ impl Named {
         // A template reads a variable as `variables.NAME`.
         let (signs, allowed) = match self {
             Self::Variable => ("", "letters, digits and _"),
-            Self::Connection | Self::Secret => ("-.", "letters, digits, dots, - and _"),
+            Self::Connection | Self::Schedule | Self::Secret => {
+                ("-.", "letters, digits, dots, - and _")
+            }
         };
         let is_basic = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let may_start = |c: char| is_basic(c) && !(signs.is_empty() && c.is_ascii_digit());

@@ -84,7 +84,7 @@ impl Reprise {
             name: workflow.name.clone(),
             version: version.stored.number,
             recovery: workflow.recovery,
-            max_running: workflow.max_running,
+            max_running: self.engine.max_running(version),
             parameters: workflow.parameters.clone(),
             tasks: machine::task_views(workflow),
             dir: version.stored.dir.clone(),

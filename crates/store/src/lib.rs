@@ -2,6 +2,7 @@
 
 mod access;
 mod captures;
+mod census;
 mod dialect;
 mod error;
 mod inboxes;
@@ -10,6 +11,7 @@ mod key;
 mod migrate;
 mod outages;
 mod outbox;
+mod ranges;
 mod releases;
 mod rows;
 pub mod schedules;
@@ -34,7 +36,9 @@ pub use error::{Result, StoreError};
 pub use instances::{Lease, OwnerId, Stored};
 pub use key::Key;
 pub use outbox::{Letter, OutboxMail};
+pub use ranges::{RangePlan, StoredRange};
 pub use releases::{NewVersion, Release, Standing};
+pub use schedules::{HISTORY_LENGTH, ScheduleSave, StoredSchedule};
 pub use sealed::Connection;
 pub use search::Search;
 pub use settings::Setting;
@@ -49,6 +53,7 @@ pub struct Store {
     writes: AnyPool,
     saves: mpsc::UnboundedSender<writer::Queued>,
     outage: watch::Receiver<Option<Outage>>,
+    dialect: dialect::Dialect,
     key: Arc<Key>,
     domain: Arc<str>,
     _tenancy: Arc<Option<File>>,
@@ -69,6 +74,7 @@ impl Store {
             writes,
             saves,
             outage,
+            dialect: location.dialect,
             key: Arc::new(key),
             domain: domain.into(),
             _tenancy: Arc::new(tenancy),

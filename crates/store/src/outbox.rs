@@ -28,7 +28,7 @@ pub struct Letter {
 pub struct OutboxMail {
     pub id: MailId,
     pub message_key: i64,
-    pub instance: InstanceId,
+    pub instance: Option<InstanceId>,
     pub letter: Letter,
     /// `None` once it is sent or discarded.
     pub next_try_at: Option<Timestamp>,
@@ -180,7 +180,7 @@ impl Store {
                     Ok(OutboxMail {
                         id: MailId(id),
                         message_key,
-                        instance: InstanceId(instance),
+                        instance: (instance != 0).then_some(InstanceId(instance)),
                         letter: serde_json::from_str(&body)?,
                         next_try_at: next_try_at.map(time_from).transpose()?,
                         sent_at: sent_at.map(time_from).transpose()?,

@@ -6,7 +6,7 @@ use std::{
 };
 
 use machine::Instance;
-use model::{EventView, Timestamp};
+use model::{EventView, InstanceId, Timestamp};
 use serde::Serialize;
 use sqlx::{AnyConnection, AnyPool, Connection};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -113,7 +113,25 @@ const TABLES: [Statement; 5] = [
     },
 ];
 
-fn json(value: &impl Serialize) -> String {
+pub(crate) const EVENTS: &Statement = &TABLES[2];
+pub(crate) const MAILS: &Statement = &TABLES[3];
+
+pub(crate) fn event_cells(key: i64, instance: InstanceId, event: &EventView) -> [Cell; 3] {
+    use Cell::{Integer, Text};
+    [Integer(key), Integer(instance.0), Text(json(event))]
+}
+
+/// A mail that is about no instance is stored under 0.
+pub(crate) fn mail_cells(key: i64, instance: Option<InstanceId>, letter: &Letter) -> [Cell; 4] {
+    use Cell::{Integer, Text};
+    let (id, due) = (
+        instance.map_or(0, |id| id.0),
+        letter.queued_at.as_millisecond(),
+    );
+    [Integer(key), Integer(id), Text(json(letter)), Integer(due)]
+}
+
+pub(crate) fn json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("records have only text as keys")
 }
 
@@ -160,14 +178,6 @@ impl Store {
                 Text(body),
             ]
         });
-        let events = save
-            .events
-            .iter()
-            .flat_map(|(key, event)| [Integer(*key), Integer(id), Text(json(event))]);
-        let mails = save.mails.iter().flat_map(|(key, letter)| {
-            let due = Timestamp::as_millisecond(letter.queued_at);
-            [Integer(*key), Integer(id), Text(json(letter)), Integer(due)]
-        });
         let troubles = save.trouble.iter().flat_map(|trouble| {
             let cause = trouble.cause.as_ref();
             let [source, target] = trouble.connections.each_ref().map(|key| {
@@ -188,6 +198,10 @@ impl Store {
                 target,
             ]
         });
+        let events = save.events.iter();
+        let events = events.flat_map(|(key, event)| event_cells(*key, instance.id, event));
+        let mails = save.mails.iter();
+        let mails = mails.flat_map(|(key, letter)| mail_cells(*key, Some(instance.id), letter));
         let (reply, outcome) = oneshot::channel();
         let cells = [
             head,

@@ -38,8 +38,8 @@ pub fn events(id: InstanceId, events: &[EventView], selection: &Selection) -> An
 pub fn mails(id: InstanceId, mails: &[MailView], selection: &Selection) -> Option<AnyView> {
     let (mails, earlier) = selection.recent(mails, id);
     let entry = |mail: &MailView| {
-        let shared = (mail.instance != id).then(|| {
-            let href = Link::instance(mail.instance).href();
+        let shared = mail.instance.filter(|other| *other != id).map(|other| {
+            let href = Link::instance(other).href();
             view! { <a class="shared" href=href>"One mail for the outage"</a> }
         });
         view! { <MailEntry mail>{shared}</MailEntry> }.into_any()
@@ -65,6 +65,7 @@ pub fn details(instance: &InstanceView) -> AnyView {
         fact("Recoveries", grouped(instance.recoveries.into())),
         fact("Started by", instance.started_by.clone()),
     ];
+    facts.extend(time("Scheduled", instance.scheduled_at));
     facts.extend(time("Created", Some(instance.created_at)));
     facts.extend(time("Started", instance.started_at));
     facts.extend(time("Time limit", instance.deadline));

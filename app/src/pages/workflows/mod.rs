@@ -2,7 +2,7 @@
 
 mod deploy_dialog;
 mod detail;
-mod inputs;
+pub mod inputs;
 mod overview;
 mod preview_dialog;
 mod standing_dialogs;

@@ -16,6 +16,7 @@ mod notification;
 mod queue;
 mod reader;
 mod scalar;
+mod schedule;
 mod source;
 mod sql;
 mod steering;
@@ -24,6 +25,7 @@ mod target;
 mod task;
 mod url;
 
+pub(crate) use self::scalar::parse_duration;
 pub use self::url::split_url;
 
 use std::{
@@ -49,6 +51,7 @@ const KEYS: Keys = Keys {
     known: &[
         "workflow",
         "recovery",
+        "schedule",
         "max_running",
         "timeout",
         "parameters",
@@ -56,10 +59,7 @@ const KEYS: Keys = Keys {
         "tasks",
         "on_failure",
     ],
-    unsupported: &[(
-        "schedule",
-        "Start the workflow from cron with `reprise start`.",
-    )],
+    unsupported: &[],
 };
 
 pub(crate) fn workflow(
@@ -80,6 +80,8 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
     let recovery = reader.choice(&fields, "recovery", RecoveryMode::ALL);
     let max_running = fields.get("max_running");
     let max_running = max_running.and_then(|node| reader.count(node, 1..=1_000_000));
+    let schedule = fields.get("schedule");
+    let schedule = schedule.and_then(|node| schedule::read(reader, node));
     let parameters = fields.get("parameters");
     let parameters = parameters.map(|node| read_parameters(reader, node));
     listed_files::read(reader, fields.get("files"));
@@ -120,6 +122,7 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
             .map(|count| count as u32)
             .or(runs_alone.then_some(1)),
         timeout,
+        schedule: None,
         parameters: parameters.unwrap_or_default(),
         tasks,
         files: std::mem::take(&mut reader.files),
@@ -130,6 +133,9 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
         variables: Arc::new(variables),
     };
     workflow.fingerprint = Fingerprint::of_workflow(&workflow);
+    if let Some(schedule) = schedule {
+        schedule::attach(reader, &mut workflow, schedule);
+    }
     Some(workflow)
 }
 

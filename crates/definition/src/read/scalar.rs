@@ -39,6 +39,14 @@ impl NameRule {
     }
 }
 
+pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
+    let span: Span = text.parse().ok()?;
+    let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
+    Duration::try_from(signed)
+        .ok()
+        .filter(|it| *it <= MAX_DURATION)
+}
+
 impl Reader<'_> {
     pub fn text<'n>(&mut self, node: &'n Node) -> Option<&'n str> {
         match node.scalar() {
@@ -116,13 +124,7 @@ impl Reader<'_> {
     }
 
     pub fn duration(&mut self, node: &Node) -> Option<Duration> {
-        let parse = |text: &str| {
-            let span: Span = text.parse().ok()?;
-            let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-            Duration::try_from(signed).ok()
-        };
-        let duration = parse(self.text(node)?);
-        duration.filter(|d| *d <= MAX_DURATION).or_else(|| {
+        parse_duration(self.text(node)?).or_else(|| {
             let advice = "Write a number and a unit, such as 500ms, 30s, 10m, 1h30m or 2d";
             let shown = node.shown();
             self.refuse(

@@ -8,6 +8,7 @@ mod parameters;
 mod passwords;
 mod problems;
 mod reading;
+mod schedules;
 mod sql;
 
 use definition::{Action, InstanceValues, Mapping, Parsed, Scope, Workflow};

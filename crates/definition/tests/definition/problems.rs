@@ -43,11 +43,7 @@ fn a_wrong_key_gets_its_line_and_the_nearest_valid_key() {
 
 #[test]
 fn what_this_release_lacks_is_refused_and_never_ignored() {
-    let cases = [
-        ("max_running: 1", "schedule: { cron: '* * * * *' }"),
-        ("drop/", "sftp://host/"),
-        ("}}.csv", "}}.xls"),
-    ];
+    let cases = [("drop/", "sftp://host/"), ("}}.csv", "}}.xls")];
     assert_each(&cases.map(|(from, to)| (from, to, "not supported")));
 }
 

@@ -10,6 +10,7 @@ mod operators;
 mod passes;
 mod plans;
 mod rig;
+mod schedules;
 mod skipping;
 mod sql;
 mod stopping;

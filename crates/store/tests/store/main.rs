@@ -2,6 +2,7 @@
 
 mod captures;
 mod releases;
+mod schedules;
 mod troubles;
 
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -20,6 +21,7 @@ use testkit::{Database, Proxy, eventually};
 use self::releases::{
     deleted_workflow_keeps_its_versions_and_files, release_is_kept_whole_or_not_at_all,
 };
+use self::schedules::*;
 use self::troubles::{
     filters_and_causes_follow_each_save, one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
 };
@@ -327,6 +329,9 @@ on_both! {
     one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
     crowd_of_instances_comes_back_whole_and_in_pages,
     fenced_save_keeps_nothing_and_fails_alone,
+    one_of_many_starts_with_a_key_is_kept,
+    schedule_saved_by_two_keeps_one_and_a_bounded_history,
+    workflow_has_one_live_range_and_a_canceled_one_stays_ended,
     secrets_are_sealed_and_a_wrong_key_is_refused,
     store_of_a_later_release_is_refused,
     only_a_new_deploy_changes_the_current_version,

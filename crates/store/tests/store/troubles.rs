@@ -158,14 +158,17 @@ pub async fn one_mail_covers_an_outage_until_it_is_over_or_an_hour_old(url: &str
         let due = store.due_mails(Timestamp::MAX, MailId(0)).await.unwrap();
         store.cover_repeats(due).await.unwrap();
         assert_eq!(
-            store.mails_of(InstanceId(id)).await.unwrap()[0].instance.0,
+            store.mails_of(InstanceId(id)).await.unwrap()[0]
+                .instance
+                .unwrap()
+                .0,
             cover,
             "alert {id}"
         );
     }
     let unsent = store.unsent_mails().await.unwrap();
     assert_eq!(
-        Vec::from_iter(unsent.iter().map(|it| it.instance.0)),
+        Vec::from_iter(unsent.iter().map(|it| it.instance.unwrap().0)),
         [8, 6, 5, 3, 1]
     );
 }
