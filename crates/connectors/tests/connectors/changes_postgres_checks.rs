@@ -3,7 +3,8 @@
 use model::{FailureClass, Secret, TlsMode, TlsOptions};
 use testkit::{Authority, Postgres, eventually};
 
-use crate::postgres_log_rig::{KEYED, Source, assert_each_has, assert_failed, table};
+use crate::capture_rig::captured;
+use crate::postgres_log_rig::{KEYED, Source, assert_each_has, assert_failed};
 
 const PASSWORD: &str = "a!@:/#%? b";
 
@@ -77,7 +78,7 @@ async fn a_keyless_table_that_is_added_later_can_still_be_updated() {
     let script = format!("{KEYED}; CREATE TABLE keyless AS SELECT 1 AS n");
     let mut source = Source::new(&script, &["t"]).await;
     let reading = source.begin().await;
-    source.subscription.tables.push(table("keyless"));
+    source.subscription.tables.push(captured("keyless"));
     let failure = source.open().attach(&reading.place).await.unwrap_err();
     assert_failed(
         &failure,

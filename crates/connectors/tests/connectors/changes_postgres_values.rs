@@ -2,7 +2,7 @@
 
 use testkit::{Database, Postgres};
 
-use crate::postgres_log_rig::{KEYED, Source, assert_each_has};
+use crate::postgres_log_rig::{KEYED, LONG, Source, assert_each_has};
 
 /// A type, a value, and its text.
 const VALUES: &[(&str, &str, &str)] = &[
@@ -84,8 +84,6 @@ const VALUES: &[(&str, &str, &str)] = &[
     ("flag", "true", "true"),
     ("pair", "ROW(NULL, NULL)", "(,)"),
 ];
-
-const LONG: &str = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 3200) AS n)";
 
 #[tokio::test]
 async fn every_type_is_the_same_by_snapshot_and_by_log_whatever_the_settings() {

@@ -13,6 +13,7 @@ mod changes_mysql_rig;
 mod changes_mysql_statements;
 mod changes_mysql_transactions;
 mod changes_mysql_values;
+mod changes_postgres;
 mod changes_postgres_checks;
 mod changes_postgres_drift;
 mod changes_postgres_faults;

@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use connectors::changes::log::{Drift, Event, Gulp, Log, Place, Shape, Subscription, Tail};
 use connectors::changes::postgres;
-use model::{CapturedTable, Failure, FailureClass};
+use model::{Failure, FailureClass};
 use testkit::{Database, Postgres};
 
+use crate::capture_rig::captured;
+
 pub const KEYED: &str = "CREATE TABLE t (id int PRIMARY KEY, note text)";
+/// 100 KB of text that does not compress.
+pub const LONG: &str = "(SELECT string_agg(md5(n::text), '') FROM generate_series(1, 3200) AS n)";
 
 pub struct Source {
     pub database: Database,
@@ -31,7 +35,7 @@ impl Source {
                 url: database.url(),
                 ..Default::default()
             },
-            tables: tables.iter().map(|it| table(it)).collect(),
+            tables: tables.iter().map(|it| captured(it)).collect(),
             id: format!("{:032x}", fastrand::u128(..)),
         };
         Self {
@@ -86,14 +90,6 @@ impl Source {
             let kind = if it.is_blocking { "" } else { "risk: " };
             format!("{kind}{} {}", it.problem, it.fix.unwrap_or_default())
         }))
-    }
-}
-
-pub fn table(name: &str) -> CapturedTable {
-    CapturedTable {
-        table: name.into(),
-        renamed: None,
-        exclude: Vec::new(),
     }
 }
 
