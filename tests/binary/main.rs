@@ -2,9 +2,11 @@
 
 mod alerts;
 mod api;
+mod approvals;
 mod bulk;
 mod cancel;
 mod captures;
+mod children;
 mod cli;
 mod connections;
 mod crash;
@@ -16,6 +18,7 @@ mod graph;
 mod holds;
 mod inbox;
 mod max_tasks;
+mod moves;
 mod orders_file;
 mod outages;
 mod queues;
@@ -33,3 +36,4 @@ mod staging;
 mod story;
 mod strategies;
 mod values;
+mod waits;

@@ -127,7 +127,7 @@ fn read_table(reader: &mut Reader<'_>, item: &Rc<Node>) -> Option<CapturedTable>
     let source_name = |reader: &mut Reader<'_>, node: &Node| {
         table_name(reader, node, 2, "Write name or schema.name.")
     };
-    if !matches!(item.content, Content::Map(_)) {
+    if item.scalar().is_some() {
         return Some(CapturedTable {
             table: source_name(reader, item)?,
             renamed: None,

@@ -9,7 +9,9 @@ mod passwords;
 mod problems;
 mod reading;
 mod schedules;
+mod schema;
 mod sql;
+mod steering;
 
 use definition::{Action, InstanceValues, Mapping, Parsed, Scope, Workflow};
 use model::{DatabaseName, InstanceId, Params, Problem};

@@ -1,8 +1,10 @@
 //! Each test applies events at times of its own choosing, and reads the effects.
 
 mod alerts;
+mod approvals;
 mod budgets;
 mod causes;
+mod children;
 mod holds;
 mod hosts;
 mod lines;
@@ -14,3 +16,4 @@ mod schedules;
 mod skipping;
 mod sql;
 mod stopping;
+mod waits;

@@ -76,6 +76,10 @@ impl Rig {
     }
 
     pub fn apply(&mut self, event: Event) -> Transition {
+        self.try_apply(event).unwrap()
+    }
+
+    pub fn try_apply(&mut self, event: Event) -> Result<Transition, machine::Refusal> {
         let context = Context {
             workflow: &self.workflow,
             settings: &self.settings,
@@ -87,7 +91,7 @@ impl Rig {
             may_start_tasks: true,
         };
         let before = self.instance.clone();
-        let transition = apply(&mut self.instance, event, context).unwrap();
+        let transition = apply(&mut self.instance, event, context)?;
         assert_eq!(
             transition.changed,
             before != self.instance,
@@ -101,7 +105,7 @@ impl Rig {
         }
         self.wake_at = transition.wake_at;
         self.mails.extend(transition.mails.clone());
-        transition
+        Ok(transition)
     }
 
     /// Lets time pass, with a tick wherever the machine asked for one.

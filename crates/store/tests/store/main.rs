@@ -304,6 +304,41 @@ async fn store_in_use_from_another_data_folder_is_refused(url: &str) {
     open(url).await;
 }
 
+async fn completions_are_found_by_date_and_approvals_only_while_they_ask(url: &str) {
+    let store = open(url).await;
+    let (mut asking, date) = (instance(1, ""), Date::constant(2027, 1, 31));
+    let approval = model::Approval {
+        message: "go".into(),
+        approvers: Vec::new(),
+        decision: None,
+    };
+    let awaited = machine::Awaited::Approval(approval);
+    asking.date = date;
+    asking.attempts[0].wait = Some(Box::new(machine::WaitRecord {
+        until: None,
+        awaited,
+    }));
+    for (revision, is_over) in [(1, false), (2, true)] {
+        (asking.state, asking.attempts[0].state) = match is_over {
+            true => (InstanceState::Completed, AttemptState::Completed),
+            false => (InstanceState::Waiting, AttemptState::Waiting),
+        };
+        assert_eq!(
+            save(&store, &asking, (1, 1, revision)).await,
+            Saved::Durable
+        );
+        assert_eq!(store.count_approvals().await.unwrap(), u64::from(!is_over));
+        assert_eq!(store.asking(None, 10).await.unwrap().is_empty(), is_over);
+        assert_eq!(
+            store.completed_for("flow", date).await.unwrap(),
+            is_over.then_some(asking.id)
+        );
+    }
+    for (workflow, date) in [("other", date), ("flow", Date::ZERO)] {
+        assert_eq!(store.completed_for(workflow, date).await.unwrap(), None);
+    }
+}
+
 macro_rules! on_both {
     ($($test:ident,)+) => {$(
         mod $test {
@@ -327,6 +362,7 @@ on_both! {
     capture_is_sealed_alerts_once_and_outlives_a_late_reset,
     filters_and_causes_follow_each_save,
     one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
+    completions_are_found_by_date_and_approvals_only_while_they_ask,
     crowd_of_instances_comes_back_whole_and_in_pages,
     fenced_save_keeps_nothing_and_fails_alone,
     one_of_many_starts_with_a_key_is_kept,
