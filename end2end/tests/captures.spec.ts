@@ -51,9 +51,10 @@ test("a capture is checked, watched, verified, copied again and reset", async ({
   await expect(standing(page)).toHaveText("Failed");
 
   const check = await openDialog(page, "Check source", "Check source");
+  await press(check, "Check");
   await expect(check.locator("pre").first()).toContainText("REPLICA IDENTITY FULL");
   await postgres.sql("postgres", "ALTER TABLE orders ADD PRIMARY KEY (id)");
-  await press(check, "Check again");
+  await press(check, "Check");
   await expect(check).toContainText("The source has all that the capture needs.");
   await press(check, "Close");
 

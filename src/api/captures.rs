@@ -1,5 +1,7 @@
 //! Source database hosts, their captures and their recovery settings.
 
+use std::collections::BTreeMap;
+
 use axum::{
     Router,
     routing::{get, post},
@@ -119,7 +121,11 @@ async fn set_recovery(
             *value = Value::Null;
         }
     }
-    let own = Fields(merged(json!(present.own()), given)).read()?;
+    let own = merged(json!(present.own()), given);
+    // An error's path names a key only where that is read as text.
+    let counts = own.clone().into_iter().filter(|it| it.0 == "attempts");
+    Fields(counts.collect()).read::<BTreeMap<String, BTreeMap<String, u32>>>()?;
+    let own = Fields(own).read()?;
     answer(service.set_connection_recovery(&caller, &name, own).await)
 }
 

@@ -39,7 +39,7 @@ impl Site {
 }
 
 #[tokio::test]
-async fn each_class_has_its_own_counter_its_events_and_one_alert() {
+async fn each_class_has_its_own_counter_and_events_and_each_outage_one_alert() {
     let (source_server, target_server) = (Postgres::start(), Postgres::start());
     let source = Database::create_on(&source_server).await;
     let target = Database::create_on(&target_server).await;
@@ -106,8 +106,7 @@ async fn each_class_has_its_own_counter_its_events_and_one_alert() {
     let (events, log) = (site.events_of(id).await, site.lines("server.log").concat());
     site.subjects_at(&mailpit).await;
     let mails = mailpit.messages().await;
-    assert_eq!(mails.len(), counters.len());
-    for ((class, attempt), mail) in counters.into_iter().zip(mails) {
+    for (class, attempt) in counters {
         let start = format!(
             "Recovery attempt {attempt} of 3 started ({}).",
             class.label()
@@ -116,6 +115,11 @@ async fn each_class_has_its_own_counter_its_events_and_one_alert() {
             events.contains(&start) && log.contains(&start),
             "{start} {events}"
         );
+    }
+    // The first mail stands for both classes of the source's outage.
+    let alerted = [AgentProcess, RuntimeProcess, TargetConnection, ReadAudit];
+    assert_eq!(mails.len(), alerted.len());
+    for (class, mail) in alerted.into_iter().zip(mails) {
         assert!(
             mail.subject.ends_with("retrying") && mail.text.contains(class.label()),
             "{mail:?}"

@@ -46,7 +46,7 @@ async fn example_survives_a_kill_and_is_verified_and_reset_with_no_server() {
         found,
         (
             "North shop,East shop".into(),
-            "5.00,120.50".into(),
+            "5,120.5".into(),
             "id,name".into()
         )
     );

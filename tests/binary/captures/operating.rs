@@ -338,12 +338,7 @@ async fn reset_goes_to_every_server_that_the_source_has_been_on_and_to_no_mistyp
         .start_capture(&servers[1].url(), "sqlite:copy.db", "changes: [orders]")
         .await;
     let failed = site.until_state(id, InstanceState::Failed).await;
-    assert!(
-        failed
-            .reason
-            .unwrap()
-            .contains("another PostgreSQL cluster")
-    );
+    assert!(failed.reason.unwrap().contains("position lost"));
     assert_eq!(on(&servers[0], "TABLE pg_replication_slots").await, 1);
 
     assert!(

@@ -78,7 +78,7 @@ fn post(to: Link, label: &'static str, class: &'static str) -> AnyView {
 fn buttons(capture: &CaptureView) -> AnyView {
     view! {
         <div class="actions">
-            {post(link(capture, "check"), "Check source", "button")}
+            <ViewButton to=link(capture, "check") label="Check source" />
             {post(link(capture, "verify"), "Verify", "button")}
             <ViewButton to=link(capture, "reset") label="Reset" />
         </div>

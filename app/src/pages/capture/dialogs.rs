@@ -14,7 +14,7 @@ pub fn check(capture: &CaptureView, found: Option<&[Lack]>, draft: &Draft) -> An
         found.map(lacks::lacks),
     );
     view! {
-        <Dialog id="check" title="Check source" to draft submit="Check again" dismiss="Close">
+        <Dialog id="check" title="Check source" to draft submit="Check" dismiss="Close">
             <p class="muted">"Asks " <code>{source}</code> " for what the capture needs, and creates nothing."</p>
             {found}
         </Dialog>
