@@ -209,6 +209,11 @@ pub fn finish(report: &BulkReport, out: Output) -> anyhow::Result<Exit> {
         [] => "No instances match.".into(),
         items => format!("{}\n\n{}", rows(items), report.summary()),
     })?;
+    // Whoever sends the results elsewhere must still see what was refused.
+    if !report.dry_run && !io::stdout().is_terminal() {
+        let refused = report.items.iter().filter(|item| !item.accepted);
+        refused.for_each(|item| note(&format!("{}: {}", item.id, item.message)));
+    }
     let all_accepted = report.items.iter().all(|item| item.accepted);
     Ok(if all_accepted {
         Exit::Done

@@ -114,8 +114,10 @@ async fn night_that_relies_on_its_finished_tasks_needs_out_of_order_behind_an_ea
 #[tokio::test]
 async fn causes_lead_to_their_instances_and_each_order_has_a_result_for_each() {
     let (site, ids) = three_bad_nights(NIGHTLY).await;
+    site.connect("dwh", "sqlite:dwh.db").await;
+    site.write("dwh.db", "");
     site.deploy(
-        "workflow: other\ntasks:\n  - { name: q, sql: { connection: gone, run: SELECT 1 } }\n",
+        "workflow: other\ntasks:\n  - { name: q, sql: { connection: dwh, run: SELECT nothing } }\n",
     );
     let other = site
         .until_state(site.start("other"), InstanceState::Failed)
@@ -124,7 +126,7 @@ async fn causes_lead_to_their_instances_and_each_order_has_a_result_for_each() {
     let causes = site.get("/causes").await["items"].take();
     assert_eq!(
         (&causes[0]["instances"], &causes[1]["connection"]),
-        (&json!(3), &json!("gone"))
+        (&json!(3), &json!("dwh"))
     );
     let cause = causes[0]["id"].as_str().unwrap();
     assert!(site.reprise(&["causes"]).ok().contains(cause));
@@ -138,7 +140,7 @@ async fn causes_lead_to_their_instances_and_each_order_has_a_result_for_each() {
     );
 
     assert_eq!(
-        accepted(&report(&site, 0, "abort --connection gone --yes")),
+        accepted(&report(&site, 0, "abort --connection dwh --yes")),
         [other]
     );
     let live = site.start("nightly");
