@@ -63,8 +63,7 @@ pub fn reset(capture: &CaptureView, draft: &Draft) -> AnyView {
                 <code>{source}</code> ". The changes that have not reached the target can never be read."
             </p>
             <p>
-                "The target's tables and rows stay. The next start copies every table again, and needs "
-                <code>"mode: replace"</code> " for those that have rows."
+                "The target's tables and rows stay. The next start copies every table again, in place of those rows."
             </p>
             {force}
         </Dialog>

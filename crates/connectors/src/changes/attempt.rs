@@ -8,11 +8,10 @@ use tokio::sync::{Mutex, watch};
 
 use super::board::Board;
 use super::check::{failure_of, in_words, lacks};
-use super::log::{Drift, Log, Tail};
+use super::log::{Log, Tail};
 use super::mirror::{Entry, Mirror};
 use super::plan::Plan;
 use super::requests::Ask;
-use super::schema::Fit;
 use super::stream::Outcome;
 use crate::fault::Result;
 use crate::feed::Reporter;
@@ -101,7 +100,7 @@ impl Attempt<'_> {
             close(tail).await;
             self.board.shown().stamps.clear();
             match outcome {
-                Outcome::Grows(table, shape) => self.mirror.reshape(table, shape).await?,
+                Outcome::Grows(table, shape) => self.grow(table, shape).await?,
                 Outcome::NeedsCopy(table, why) => self.mirror.forget_copy(table, &why).await?,
                 Outcome::Unsettled | Outcome::Ended(_) => {}
             }
@@ -214,59 +213,7 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    /// That of each table with a copy.
-    pub async fn drifts(&mut self) -> Result<Vec<(usize, Drift)>> {
-        let stamps = self.stamps();
-        let asked = Vec::from_iter(stamps.iter().map(String::as_str));
-        let drifts = self.log.drift(&asked).await?.into_iter().enumerate();
-        Ok(drifts
-            .filter(|(table, it)| *it != Drift::None && self.is_copied(*table))
-            .collect())
-    }
-
-    async fn follow_drift(&mut self) -> Result<()> {
-        for (table, drift) in self.drifts().await? {
-            match drift {
-                Drift::None => {}
-                Drift::Unfollowable(what) => return Err(self.plan.cannot_follow(table, &what)),
-                Drift::NeedsCopy(why) => {
-                    self.fit_as_it_is(table).await?;
-                    self.mirror.forget_copy(table, &why).await?;
-                }
-                Drift::Followed(stamp) => {
-                    if let Fit::Grows(shape) = self.fit_as_it_is(table).await? {
-                        self.mirror.reshape(table, shape).await?;
-                    }
-                    if let Some(copy) = &mut self.mirror.kept(table).copy {
-                        copy.stamp = stamp;
-                    }
-                    let target = self.plan.target_name(table);
-                    self.mirror.commit_records(&[target]).await?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Fails if the table as it is now cannot be followed. A copy that nobody asked for must not
-    /// drop a column either.
-    pub async fn fit_as_it_is(&mut self, table: usize) -> Result<Fit> {
-        let found = self.log.table(table).await?;
-        let found = found.ok_or_else(|| self.plan.cannot_follow(table, "it was dropped"))?;
-        let place = self.mirror.committed_place()?;
-        let end = self.log.gauge(&place).await?.map_or(0, |it| it.end);
-        match self
-            .mirror
-            .kept(table)
-            .shape
-            .fit(&found.shape, u64::MAX, end)
-        {
-            Fit::Breaks(what) => Err(self.plan.cannot_follow(table, &what)),
-            fit => Ok(fit),
-        }
-    }
-
-    fn stamps(&self) -> Vec<String> {
+    pub fn stamps(&self) -> Vec<String> {
         let stamps = (0..self.plan.tables.len()).map(|table| {
             let kept = self.mirror.tables.get(self.plan.target_name(table));
             Some(kept?.copy.as_ref()?.stamp.clone())
@@ -274,7 +221,7 @@ impl Attempt<'_> {
         stamps.map(Option::unwrap_or_default).collect()
     }
 
-    fn is_copied(&self, table: usize) -> bool {
+    pub fn is_copied(&self, table: usize) -> bool {
         let kept = self.mirror.tables.get(self.plan.target_name(table));
         kept.is_some_and(|it| it.copy.is_some())
     }

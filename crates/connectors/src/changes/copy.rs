@@ -82,8 +82,10 @@ impl Attempt<'_> {
             stamp,
             has_rejects: copied.rejected > 0,
         });
-        mirror.save(self.plan.target_name(table)).await?;
+        let target = self.plan.target_name(table);
+        mirror.save(target).await?;
         let (own, connection) = mirror.own()?;
+        own.take_over(connection, target).await?;
         own.requests.break_holds(connection).await?;
         let entry = Entry {
             rows: copied,

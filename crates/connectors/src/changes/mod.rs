@@ -8,6 +8,7 @@ mod attempt;
 mod board;
 mod check;
 mod copy;
+mod following;
 mod holds;
 mod intake;
 pub mod log;

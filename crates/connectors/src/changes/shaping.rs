@@ -38,10 +38,14 @@ impl Mirror<'_> {
                 alterations(&name, found, before, &shape, &drawn.declared)
             }
         };
+        let widens = kept.is_created && found.is_some() && has_retyped(&kept.shape, &shape);
         if !statements.is_empty() {
             // It also proves that the attempt has not been shut out.
             self.commit_records(&[target]).await?;
             let connection = self.connection()?;
+            if widens {
+                connection.editor().allow_widening(&name).await?;
+            }
             connection.begin_alone(&name.sql()).await?;
             connection.execute(&statements.join("; ")).await?;
             connection.commit().await?;
@@ -90,6 +94,11 @@ pub fn conversion(fields: &[Field], columns: &[Column]) -> Conversion {
     let mut conversion = Conversion::new(fields, columns.to_vec(), &FileOptions::default());
     conversion.trust_conventions();
     conversion
+}
+
+fn has_retyped(before: &KeptShape, after: &KeptShape) -> bool {
+    let mut columns = before.columns.iter();
+    columns.any(|old| after.column(&old.name).is_some_and(|new| !old.is_like(new)))
 }
 
 /// A column that names rows is in an index, and so cannot be dropped by itself.

@@ -163,6 +163,19 @@ impl StateTables {
         session.change(&sql, row.into()).await.map(drop)
     }
 
+    /// Other captures' records of the table no longer tell what its rows are.
+    pub async fn take_over(&self, session: &mut dyn Session, target: &str) -> Result<()> {
+        let (tables, id) = (self.tables.sql(), id_of(&[target]));
+        let row = |capture: &str| vec![capture.into(), id.as_str().into()];
+        // One DELETE for them all would lock every capture's records on MySQL.
+        let others = format!("SELECT capture_id FROM {tables} WHERE capture_id <> $1 AND id = $2");
+        let forget = format!("DELETE FROM {tables} WHERE capture_id = $1 AND id = $2");
+        for other in session.query(&others, row(&self.id)).await? {
+            session.change(&forget, row(other.text(0))).await?;
+        }
+        Ok(())
+    }
+
     /// The tables' records stay, so that the next start may replace their rows.
     pub async fn forget_place(&self, session: &mut dyn Session) -> Result<()> {
         let sql = format!("DELETE FROM {} WHERE id = $1", self.captures.sql());

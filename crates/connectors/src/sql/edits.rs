@@ -66,11 +66,12 @@ impl Replica {
     pub fn quoted(&self, column: usize) -> String {
         self.table.dialect.quoted(&self.columns[column].name)
     }
+}
 
-    pub fn index_name(&self) -> String {
-        let hash = xxhash_rust::xxh3::xxh3_64(self.table.name.as_bytes());
-        format!("reprise_rows_{hash:016x}")
-    }
+/// That of the index by which the rows of a table with no key are found.
+pub fn index_name(table: &TableName) -> String {
+    let hash = xxhash_rust::xxh3::xxh3_64(table.name.as_bytes());
+    format!("reprise_rows_{hash:016x}")
 }
 
 #[derive(PartialEq, Eq)]
@@ -138,6 +139,11 @@ pub trait Editor: Send {
 
     /// Comes before the table's edits, outside any transaction.
     async fn prepare(&mut self, replica: &mut Replica) -> Result<()>;
+
+    /// Undoes as much of [`Self::prepare`] as would keep a column from being widened.
+    async fn allow_widening(&mut self, _table: &TableName) -> Result<()> {
+        Ok(())
+    }
 
     async fn apply(&mut self, work: Work) -> Result<Applied>;
 }

@@ -1,7 +1,7 @@
 //! One attempt writes at a time, and each goes on from what the target really has.
 
 use connectors::{Ended, capture_id, fence, held_log, reset};
-use model::{AttemptRows, FailureClass};
+use model::{AttemptRows, FailureClass, Mode};
 use testkit::{Database, Flavour, MySqlDatabase, Proxy};
 
 use crate::capture_rig::*;
@@ -9,6 +9,7 @@ use crate::capture_rig::*;
 between!(every_target:
     an_attempt_that_is_fenced_commits_nothing_more,
     after_a_reset_the_capture_replaces_the_tables_that_it_filled,
+    a_table_that_another_capture_has_replaced_no_longer_passes_for_copied,
 );
 
 async fn an_attempt_that_is_fenced_commits_nothing_more(mut capture: Capture) {
@@ -49,6 +50,38 @@ async fn after_a_reset_the_capture_replaces_the_tables_that_it_filled(mut captur
     capture.source.run("DELETE FROM t WHERE id = 2").await;
     capture.catch_up().await.unwrap();
     capture.assert_equal("t").await;
+}
+
+async fn a_table_that_another_capture_has_replaced_no_longer_passes_for_copied(mut first: Capture) {
+    fill(&first.source, 3).await;
+    first.catch_up().await.unwrap();
+    let other_source = Db::source(first.source.kind).await;
+    let mut second = Capture::between(other_source, first.target.clone(), &["t"]);
+    fill(&second.source, 5).await;
+    second.target_settings().mode = Mode::Replace;
+    second.catch_up().await.unwrap();
+
+    assert_says(first.catch_up().await.unwrap_err(), &["t already has rows"]);
+    first.target_settings().mode = Mode::Replace;
+    first.catch_up().await.unwrap();
+    first.assert_equal("t").await;
+}
+
+#[tokio::test]
+async fn a_first_start_leaves_the_slot_that_its_namesake_is_reading() {
+    let mut capture = Capture::new(Kind::Postgres, Kind::Sqlite, &["t"]).await;
+    fill(&capture.source, 3).await;
+    let live = capture.start();
+    live.streaming().await;
+    let elsewhere = Db::target(Kind::Sqlite).await;
+    let mut namesake = Capture::between(capture.source.clone(), elsewhere, &["t"]);
+    namesake.site.checkpoint = capture.site.checkpoint.clone();
+    assert_eq!(capture_id(&namesake.site), capture_id(&capture.site));
+    let failure = namesake.catch_up().await.unwrap_err();
+    assert_says(failure, &["is being read", "another name"]);
+    capture.source.run("DELETE FROM t WHERE id = 1").await;
+    capture.until_equal("t").await;
+    live.stop().await.unwrap();
 }
 
 #[tokio::test]

@@ -11,6 +11,7 @@ between!(every_target:
     tables_are_added_removed_and_copied_again_without_the_others,
     foreign_keys_and_unique_indexes_of_the_target_do_not_change_the_result,
     a_target_table_that_is_dropped_is_made_again,
+    a_short_text_of_a_keyless_table_can_become_a_long_one,
 );
 
 async fn an_added_or_widened_column_is_followed_and_no_value_shifts(mut capture: Capture) {
@@ -44,6 +45,41 @@ async fn an_added_or_widened_column_is_followed_and_no_value_shifts(mut capture:
         ["35"]
     );
     live.stop().await.unwrap();
+}
+
+async fn a_short_text_of_a_keyless_table_can_become_a_long_one(mut capture: Capture) {
+    let source = capture.source.clone();
+    create_keyless(&source, "t", "n int, word varchar(20)").await;
+    source.run("INSERT INTO t VALUES (1, 'a'), (2, 'b')").await;
+    capture.catch_up().await.unwrap();
+    let widen = match source.kind {
+        Kind::Postgres => "ALTER TABLE t ALTER word TYPE varchar",
+        _ => "ALTER TABLE t MODIFY word longtext",
+    };
+    source.run(widen).await;
+    source
+        .run("UPDATE t SET word = repeat('w', 5000) WHERE n = 1")
+        .await;
+    capture.catch_up().await.unwrap();
+    capture.assert_equal("t").await;
+}
+
+#[tokio::test]
+async fn a_column_that_came_and_went_unseen_leaves_its_values_under_no_other_name() {
+    for ending in [
+        "ALTER TABLE t RENAME x TO y",
+        "ALTER TABLE t DROP x; ALTER TABLE t ADD x int",
+        "ALTER TABLE t DROP x",
+    ] {
+        let mut capture = Capture::new(Kind::Postgres, Kind::Sqlite, &["t"]).await;
+        fill(&capture.source, 3).await;
+        capture.catch_up().await.unwrap();
+        for statement in ["ALTER TABLE t ADD x int", "UPDATE t SET x = id", ending] {
+            capture.source.run(statement).await;
+        }
+        capture.catch_up().await.unwrap();
+        capture.assert_equal("t").await;
+    }
 }
 
 async fn a_change_that_cannot_be_followed_stops_until_the_table_is_copied_again(

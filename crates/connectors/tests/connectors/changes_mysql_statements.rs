@@ -101,6 +101,7 @@ const DEFINITIONS: &[(&str, &str)] = &[
     ("DROP TABLE t", "stop: it was dropped"),
     ("RENAME TABLE parts TO t", "copy: another table"),
     ("ALTER TABLE t ADD PARTITION (PARTITION r VALUES IN (3))", ""),
+    ("ALTER TABLE t REORGANIZE PARTITION r INTO (PARTITION r VALUES IN (4))", "copy: a partition was given another list"),
     ("ALTER TABLE t TRUNCATE PARTITION p", "copy: the rows of a partition were removed"),
     ("ALTER TABLE t DROP PARTITION q, r", "copy: the rows of a partition were removed"),
 ];

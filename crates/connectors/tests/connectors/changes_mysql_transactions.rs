@@ -94,6 +94,23 @@ async fn what_was_rolled_back_does_not_arrive() {
 }
 
 #[tokio::test]
+async fn a_rollback_goes_to_the_last_savepoint_of_its_name() {
+    for flavour in FLAVOURS {
+        let create = format!("{PLAIN}; CREATE TABLE lasting (id int) ENGINE = MyISAM");
+        let mut reading = Reading::new(flavour, &create, &["t"]).await;
+        let script = "BEGIN; INSERT INTO t VALUES (1, 'a'); SAVEPOINT one;
+            INSERT INTO t VALUES (2, 'b'); SAVEPOINT two; INSERT INTO t VALUES (3, 'c');
+            SAVEPOINT one; INSERT INTO t VALUES (4, 'd'); INSERT INTO lasting VALUES (1);
+            ROLLBACK TO one; COMMIT";
+        assert_eq!(
+            reading.after(script).await,
+            ["0 + 1|a", "0 + 2|b", "0 + 3|c"],
+            "{flavour:?}"
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_prepared_transaction_arrives_at_its_commit_also_after_a_restart() {
     for flavour in FLAVOURS {
         let server = own_server(flavour).await;

@@ -74,8 +74,9 @@ impl Transaction {
         Ok(is_known)
     }
 
+    /// The log never releases one, so there may be too many to search. The last of a name counts.
     pub fn set_savepoint(&mut self, name: String) {
-        self.savepoints.retain(|it| !is_same_word(&it.0, &name));
+        self.savepoints.pop_if(|it| is_same_word(&it.0, &name));
         self.savepoints.push((name, self.bytes));
     }
 
@@ -84,7 +85,7 @@ impl Transaction {
         let index = self
             .savepoints
             .iter()
-            .position(|it| is_same_word(&it.0, name));
+            .rposition(|it| is_same_word(&it.0, name));
         self.savepoints.truncate(index.map_or(0, |it| it + 1));
         self.bytes = self.savepoints.last().map_or(0, |it| it.1);
         let sought = self.events.seek(io::SeekFrom::Start(self.bytes));

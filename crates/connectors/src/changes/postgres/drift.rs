@@ -169,11 +169,17 @@ pub fn excluded_is_gone(name: &str) -> String {
 }
 
 fn changed_columns(old: &TableStamp, now: &Entry, was_rewritten: bool) -> Option<String> {
+    let is_dropped = |number| now.columns.iter().all(|it| it.number != number);
+    // The log names columns, so it may give the values of this one for any that came after it.
+    let passing = (old.last_column + 1..=now.last_column).find(|it| is_dropped(*it));
     now.included().find_map(|column| {
         let what = match old.column(&column.name) {
             None if column.number <= old.last_column => "is no longer excluded",
             None if column.fills_old_rows => "was added with a default",
             None if was_rewritten => "was added, and its rows were rewritten",
+            None if passing.is_some_and(|it| it < column.number) => {
+                "may have been added, dropped and added again"
+            }
             None => return None,
             Some(old) if old.number != column.number => "was replaced by another of that name",
             Some(old) if old.type_id != column.type_id => "has another type",

@@ -63,6 +63,7 @@ impl Log for PostgresLog {
 
     async fn begin(&mut self) -> Result<Place> {
         let control = &mut self.control;
+        slot::refuse_if_read(control).await?;
         slot::remove(control).await?;
         // The log is decoded with the catalogue of its own time, so the publication comes first.
         publication::create(control).await?;

@@ -15,6 +15,7 @@ use crate::sql::session::{Datum, Session};
 pub const WAIT_FOR_WRITERS: &str = "lock_timeout = '5min'";
 const END_POLL: Duration = Duration::from_millis(20);
 const MAX_END_POLLS: u32 = 500;
+const MAX_IDLE_POLLS: u32 = 100;
 
 /// The log's end is what has been flushed, as no more than that is decoded.
 const SLOT: &str = "
@@ -95,6 +96,25 @@ pub async fn end_readers(control: &mut Control, process_id: Option<i32>) -> Resu
     Err(unreadable(format!(
         "Another reader holds the replication slot {}, and does not end. pg_replication_slots \
          shows its process.",
+        control.name
+    )))
+}
+
+/// A capture's id has no hosts in it, so another Reprise with another target may have the same
+/// slot. A reader that has just been killed is waited for.
+pub async fn refuse_if_read(control: &mut Control) -> Result<()> {
+    let sql = "SELECT true FROM pg_replication_slots JOIN pg_stat_replication ON pid = active_pid
+               WHERE slot_name = $1";
+    for _ in 0..MAX_IDLE_POLLS {
+        if control.own_row(sql).await?.is_none() {
+            return Ok(());
+        }
+        sleep(END_POLL).await;
+    }
+    Err(unreadable(format!(
+        "The replication slot {} is being read, and this target has no place in it. If another \
+         Reprise runs a workflow of this name from the same source, give this one another name, \
+         and do not reset it. pg_stat_replication shows the reader.",
         control.name
     )))
 }

@@ -12,7 +12,8 @@ use super::session::MySqlSession;
 use crate::fault::{Result, crashed};
 use crate::sink::Column;
 use crate::sql::edits::{
-    Applied, Editor, MAX_INDEXED_COLUMNS, Replica, Setback, Spell, Work, blocking_lack, joined,
+    Applied, Editor, MAX_INDEXED_COLUMNS, Replica, Setback, Spell, Work, blocking_lack, index_name,
+    joined,
 };
 use crate::sql::name::TableName;
 use crate::sql::session::Session;
@@ -59,18 +60,24 @@ impl Editor for MySqlSession {
         if replica.has_unique_index {
             return Ok(());
         }
-        let (table, index) = (&replica.table, replica.index_name());
-        let sql = format!(
-            "SELECT 1 FROM information_schema.statistics WHERE {OF_TABLE} AND index_name = '{index}'"
-        );
+        let (table, index) = (&replica.table, index_name(&replica.table));
         let parts = replica.columns.iter().enumerate();
         let parts = parts.filter_map(|(at, it)| Some(replica.quoted(at) + &indexed_length(it)?));
         let parts = joined(parts.take(MAX_INDEXED_COLUMNS), ", ");
-        if parts.is_empty() || !self.query(&sql, by_name(table)).await?.is_empty() {
+        if parts.is_empty() || self.has_row_index(table).await? {
             return Ok(());
         }
         let create = format!("CREATE INDEX {index} ON {} ({parts})", table.sql());
         self.execute(&create).await
+    }
+
+    /// The index has the whole of a short column, however long that becomes.
+    async fn allow_widening(&mut self, table: &TableName) -> Result<()> {
+        if !self.has_row_index(table).await? {
+            return Ok(());
+        }
+        let drop = format!("DROP INDEX {} ON {}", index_name(table), table.sql());
+        self.execute(&drop).await
     }
 
     async fn apply(&mut self, work: Work) -> Result<Applied> {
@@ -110,6 +117,14 @@ impl Editor for MySqlSession {
 }
 
 impl MySqlSession {
+    async fn has_row_index(&mut self, table: &TableName) -> Result<bool> {
+        let sql = format!(
+            "SELECT 1 FROM information_schema.statistics WHERE {OF_TABLE} AND index_name = '{}'",
+            index_name(table)
+        );
+        Ok(!self.query(&sql, by_name(table)).await?.is_empty())
+    }
+
     async fn send(
         &mut self,
         script: &mut Script<'_>,

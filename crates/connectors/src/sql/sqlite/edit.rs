@@ -12,7 +12,8 @@ use super::tagged::{Tagged, values};
 use crate::fault::Result;
 use crate::reject::Refusal;
 use crate::sql::edits::{
-    Action, Applied, Edit, Editor, MAX_INDEXED_COLUMNS, Replica, Setback, Spell, Work, joined,
+    Action, Applied, Edit, Editor, MAX_INDEXED_COLUMNS, Replica, Setback, Spell, Work, index_name,
+    joined,
 };
 use crate::sql::name::TableName;
 use crate::sql::session::Session;
@@ -47,7 +48,7 @@ impl Editor for SqliteSession {
         let indexed = (0..replica.columns.len()).take(MAX_INDEXED_COLUMNS);
         let create = format!(
             "CREATE INDEX IF NOT EXISTS {} ON {} ({})",
-            replica.index_name(),
+            index_name(&replica.table),
             replica.table.sql(),
             joined(indexed.map(|it| replica.quoted(it)), ", ")
         );

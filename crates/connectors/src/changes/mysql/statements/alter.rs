@@ -75,6 +75,10 @@ fn of_clause(table: &Table, mut clause: Words) -> Option<Drift> {
     if verb.is("DROP TRUNCATE") && clause.is_at("PARTITION") {
         return Some(needs_copy("the rows of a partition were removed"));
     }
+    // The rows of a value that is no longer listed are dropped, with no error.
+    if verb.is("REORGANIZE") && clause.after("VALUES IN").is_some() {
+        return Some(needs_copy("a partition was given another list of values"));
+    }
     let is_of_column = match () {
         _ if verb.is("DROP") => !clause.is_at(INDEXES) && !clause.take_all("PERIOD FOR"),
         _ if verb.is("RENAME") => clause.is_at("COLUMN"),
