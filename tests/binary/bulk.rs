@@ -184,3 +184,28 @@ async fn viewer_may_ask_what_would_happen_and_order_nothing() {
         as_viewer(line).refused("needs the role operator");
     }
 }
+
+#[tokio::test]
+async fn burst_of_one_date_is_recovered_side_by_side() {
+    let site = Site::serving().await;
+    site.deploy("workflow: burst\ntasks:\n  - { name: a, assignment: { n: variables.x } }\n");
+    for _ in 0..120 {
+        site.call(
+            Method::POST,
+            "/workflows/burst/instances",
+            json!({ "date": DAYS[0] }),
+        )
+        .await;
+    }
+    let trial = report(&site, 0, "recover --state failed --dry-run");
+    let free = trial
+        .accepted()
+        .filter(|item| !item.message.contains("waits for"));
+    // A stall of the machine may split the burst, and those after it then wait.
+    assert!(free.count() > 1);
+    site.piped("1", &["variable", "set", "x"]).ok();
+    assert_eq!(
+        accepted(&report(&site, 0, "recover --state failed --yes --wait")).len(),
+        120
+    );
+}

@@ -1,13 +1,18 @@
 //! Which recoveries wait for which. A workflow's instances run one after another, oldest first. Only
 //! those that ran side by side for the same business date do so again.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
 use definition::Workflow;
 use machine::{Ahead, Instance};
 use model::{Date, InstanceId, Params, Timestamp};
 
 use super::Planned;
+
+/// Instances that fail at once never overlap, however they were started. So among more than this
+/// many, those that came within [`BURST_GAP`] of each other count as having run side by side.
+const CROWD: usize = 100;
+const BURST_GAP: Duration = Duration::from_secs(1);
 
 pub(super) struct Place {
     workflow: String,
@@ -43,11 +48,12 @@ struct Last {
 }
 
 pub(super) fn arrange(planned: &mut [Planned], out_of_order: bool) {
-    let mut only_dates = HashMap::<String, Option<Date>>::new();
+    let mut only_dates = HashMap::<String, (Option<Date>, usize)>::new();
     for place in planned.iter().filter_map(|it| it.place.as_ref()) {
-        let only = only_dates
+        let (only, count) = only_dates
             .entry(place.workflow.clone())
-            .or_insert(Some(place.date));
+            .or_insert((Some(place.date), 0));
+        *count += 1;
         *only = only.filter(|date| *date == place.date);
     }
     let mut of_workflow = HashMap::<&str, Last>::new();
@@ -57,9 +63,15 @@ pub(super) fn arrange(planned: &mut [Planned], out_of_order: bool) {
     } in planned
     {
         let Some(place) = &*place else { continue };
-        let may_overlap = only_dates[&place.workflow].is_some() && !place.runs_alone;
+        let (only_date, count) = only_dates[&place.workflow];
+        let gap = if count > CROWD {
+            BURST_GAP
+        } else {
+            Duration::ZERO
+        };
+        let may_overlap = only_date.is_some() && !place.runs_alone;
         let behind = |last: &Last| match last.ended_at {
-            Some(end) if may_overlap && end > place.created_at => last.behind,
+            Some(end) if may_overlap && end + gap > place.created_at => last.behind,
             _ => Some(last.id),
         };
         let series = (place.workflow.as_str(), &place.params);
