@@ -25,6 +25,8 @@ pub struct Workflow {
     pub parameters: BTreeMap<String, Option<String>>,
     /// In file order, with the `on_failure` ones last.
     pub tasks: Vec<Task>,
+    /// For each task, the positions of those that have it in their `after`.
+    pub followers: Arc<[Vec<usize>]>,
     pub files: Vec<crate::ListedFile>,
     /// The names that it gives outright. A template may choose others.
     pub uses: Vec<crate::Use>,

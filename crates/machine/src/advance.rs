@@ -1,6 +1,8 @@
 //! After every event: start what can start, and work out the instance's state.
 
-use model::{AttemptState, InstanceState};
+use std::collections::BTreeSet;
+
+use model::InstanceState;
 
 use crate::{Halt, failure_session::retry_due, step::Step, tasks::Standing};
 
@@ -20,7 +22,8 @@ impl Step<'_> {
             self.out.wants_slots = self.attempts_that_are(Standing::InLine);
         }
         let end_of_wait = self.watch(may_go_on);
-        self.set_state(self.present_state());
+        let state = self.present_state();
+        self.set_state(state);
         let reminder = self.remind_of_holds();
         let retries = self.attempts_that_are(Standing::Waiting).into_iter();
         let retries = retries
@@ -34,30 +37,39 @@ impl Step<'_> {
     /// Returns whether any task started. One that ends on the spot can make others ready.
     fn start_ready_tasks(&mut self) -> bool {
         let handlers_due = self.handlers_are_due();
-        let mut started = false;
-        for task in 0..self.context.workflow.tasks.len() {
+        let mut due: BTreeSet<_> = self.agenda().tasks_that_are(Standing::Waiting).collect();
+        due.retain(|task| self.wait_is_over(*task));
+        let mut from = 0;
+        loop {
+            let retry = due.range(from..).next().copied();
+            let ready = self.next_ready(from, handlers_due);
+            let Some(task) = ready.into_iter().chain(retry).min() else {
+                return from > 0;
+            };
+            self.start_task(task);
             if self.instance.halt.is_some() {
-                // A `terminate` task has just run.
+                // It was a `terminate` task.
                 return false;
             }
-            if self.is_ready(task, handlers_due) || self.wait_is_over(task) {
-                self.start_task(task);
-                started = true;
-            }
+            from = task + 1;
         }
-        started
     }
 
-    pub(crate) fn is_ready(&self, task: usize, handlers_due: bool) -> bool {
-        let definition = &self.context.workflow.tasks[task];
-        let mut before = definition.after.iter().map(|&task| self.standing(task));
-        self.standing(task) == Standing::Pending
-            && if definition.on_failure {
-                // A clean-up that fails must not keep the next handler from paging someone.
-                handlers_due && before.all(Standing::is_settled)
-            } else {
-                before.all(|standing| standing == Standing::Finished)
-            }
+    /// Handlers are a definition's last tasks, so here and below the first one found tells all.
+    fn next_ready(&mut self, from: usize, handlers_due: bool) -> Option<usize> {
+        let tasks = &self.context.workflow.tasks;
+        let next = self.agenda().next_unblocked(from);
+        next.filter(|task| handlers_due || !tasks[*task].on_failure)
+    }
+
+    fn any_main(&mut self, standing: Standing) -> bool {
+        let tasks = &self.context.workflow.tasks;
+        let first = self.agenda().tasks_that_are(standing).next();
+        first.is_some_and(|task| !tasks[task].on_failure)
+    }
+
+    fn any(&mut self, standing: Standing) -> bool {
+        self.agenda().tasks_that_are(standing).next().is_some()
     }
 
     fn wait_is_over(&self, task: usize) -> bool {
@@ -67,24 +79,25 @@ impl Step<'_> {
             .is_some_and(|due| due <= self.context.now)
     }
 
-    fn handlers_are_due(&self) -> bool {
-        let workflow = self.context.workflow;
-        let is_busy = |task| self.standing(task).is_under_way() || self.is_ready(task, false);
-        self.latest.culprit(self.instance, workflow).is_some()
-            && !(0..workflow.tasks.len())
-                .any(|task| !workflow.tasks[task].on_failure && is_busy(task))
+    /// Whether any task but a handler is under way, or could start.
+    pub(crate) fn has_main_work(&mut self) -> bool {
+        Standing::UNDER_WAY.into_iter().any(|it| self.any_main(it))
+            || self.next_ready(0, false).is_some()
     }
 
-    fn present_state(&self) -> InstanceState {
-        let workflow = self.context.workflow;
-        let tasks = || 0..workflow.tasks.len();
-        let any = |standing| tasks().any(|task| self.standing(task) == standing);
-        if any(Standing::Running) {
+    fn handlers_are_due(&mut self) -> bool {
+        (self.any_main(Standing::Failed) || self.any_main(Standing::Interrupted))
+            && !self.has_main_work()
+    }
+
+    fn present_state(&mut self) -> InstanceState {
+        if self.any(Standing::Running) {
             return InstanceState::Running;
         }
+        let awaits = self.any(Standing::Awaiting);
         match self.instance.halt {
             // A child has yet to stop.
-            Some(_) if any(Standing::Awaiting) => return self.instance.state,
+            Some(_) if awaits => return self.instance.state,
             Some(Halt::Abort { .. }) => return InstanceState::Aborted,
             Some(Halt::Cancel { .. }) => return InstanceState::Canceled,
             None => {}
@@ -92,16 +105,15 @@ impl Step<'_> {
         let handlers_due = self.handlers_are_due();
         if self.instance.state == InstanceState::Queued {
             InstanceState::Queued
-        } else if tasks().any(|task| self.is_ready(task, handlers_due)) {
+        } else if self.next_ready(0, handlers_due).is_some() {
             InstanceState::Running
-        } else if any(Standing::Waiting) || any(Standing::InLine) || any(Standing::Awaiting) {
+        } else if awaits || self.any(Standing::Waiting) || self.any(Standing::InLine) {
             InstanceState::Waiting
-        } else if let Some(culprit) = self.latest.culprit(self.instance, workflow) {
-            match culprit.state {
-                AttemptState::Interrupted => InstanceState::Interrupted,
-                _ => InstanceState::Failed,
-            }
-        } else if any(Standing::Canceled) {
+        } else if self.any_main(Standing::Failed) {
+            InstanceState::Failed
+        } else if self.any_main(Standing::Interrupted) {
+            InstanceState::Interrupted
+        } else if self.any(Standing::Canceled) {
             InstanceState::Canceled
         } else {
             InstanceState::Completed

@@ -10,7 +10,7 @@ use model::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{FailureSession, LoadRecord};
+use crate::{FailureSession, LoadRecord, agenda::Memo};
 
 pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
@@ -58,9 +58,12 @@ pub struct Instance {
     /// Why it has no time left.
     #[serde(default, skip_serializing_if = "is_default")]
     pub time_out: Option<String>,
-    /// In the order that they started. Each is a row of its own in the store.
+    /// In the order that they started. Each is a row of its own in the store. Once an event has
+    /// been applied, only the machine may change them.
     #[serde(skip)]
     pub attempts: Vec<Attempt>,
+    #[serde(skip)]
+    pub memo: Memo,
 }
 
 /// A person's order to stop the whole instance.
@@ -213,6 +216,7 @@ impl Instance {
             deadline: None,
             time_out: None,
             attempts: Vec::new(),
+            memo: Memo::default(),
         }
     }
 }

@@ -4,6 +4,7 @@
 //! performs its effects, so recovery is the normal path run again.
 
 mod advance;
+mod agenda;
 mod alert;
 mod approval;
 mod cancel;
@@ -36,6 +37,7 @@ mod trouble;
 mod turn;
 mod wait;
 
+pub use agenda::Memo;
 pub use approval::asking;
 pub use child::{ChildEnd, ChildRecord, ChildStop, Parent};
 pub use describe::{describe, task_views};

@@ -79,23 +79,6 @@ impl Step<'_> {
             decided = previous.sequel != Sequel::Afresh && previous.hitch != Some(Hitch::When);
         }
         decided |= self.must_ask(task);
-        // Filling a scope takes time for every task that has ended, and many tasks read none of it.
-        let is_filled = self.scope.is_some() || reads_values(definition);
-        let mut scope = self
-            .scope
-            .take()
-            .unwrap_or_else(|| self.build_scope(is_filled));
-        if definition.on_failure
-            && let Some(culprit) = self.latest.culprit(self.instance, self.context.workflow)
-        {
-            let error = culprit.error.as_deref().unwrap_or_default();
-            scope.set_failure(
-                &culprit.task,
-                error,
-                culprit.class.unwrap_or(FailureClass::Other),
-            );
-        }
-
         let position = self.instance.attempts.len();
         self.latest.0[task] = Some(position);
         self.instance.attempts.push(Attempt {
@@ -128,7 +111,11 @@ impl Step<'_> {
             return self.fail_out_of_time(position);
         }
 
-        match self.prepare(definition, position, decided, &mut scope) {
+        let mut scope = self.take_scope(definition);
+        let start = self.prepare(definition, position, decided, &mut scope);
+        // A half-done assignment may have left variables in it, and a handler's has the failure.
+        self.scope = (start.is_ok() && !definition.on_failure).then_some(scope);
+        match start {
             Ok(Start::Job(job)) => self.run_or_line_up(position, job),
             Ok(Start::Wait(awaited)) => self.begin_wait(position, awaited),
             Ok(Start::Terminate { reason }) => {
@@ -143,14 +130,23 @@ impl Step<'_> {
                 attempt.needs_new_definition = !fault.reads_variables;
                 attempt.hitch = Some(fault.hitch);
                 self.fail(position, Failure::new(FailureClass::Other, fault.message));
-                // A half-done assignment may have left variables in the scope.
-                return;
             }
         }
-        if is_filled {
-            self.reveal(&mut scope, position);
-            self.scope = Some(scope);
+    }
+
+    fn take_scope(&mut self, task: &Task) -> Scope {
+        let mut scope = match self.scope.take() {
+            Some(scope) => scope.with_variables(self.context.variables.clone()),
+            None => self.build_scope(),
+        };
+        if task.on_failure
+            && let Some(culprit) = self.latest.culprit(self.instance, self.context.workflow)
+        {
+            let error = culprit.error.as_deref().unwrap_or_default();
+            let class = culprit.class.unwrap_or(FailureClass::Other);
+            scope.set_failure(&culprit.task, error, class);
         }
+        scope
     }
 
     fn prepare(
@@ -216,7 +212,7 @@ impl Step<'_> {
     }
 
     /// Variables and outputs are read back from the attempts, so a recovery sees what was there.
-    fn build_scope(&self, with_attempts: bool) -> Scope {
+    fn build_scope(&self) -> Scope {
         let context = self.context;
         let variables = context.variables.clone();
         let mut scope = first_scope(
@@ -225,9 +221,6 @@ impl Step<'_> {
             context.public_url,
             variables,
         );
-        if !with_attempts {
-            return scope;
-        }
         let mut positions: Vec<usize> = self.latest.0.iter().flatten().copied().collect();
         positions.sort_unstable();
         for position in positions {
@@ -236,7 +229,7 @@ impl Step<'_> {
         scope
     }
 
-    fn reveal(&self, scope: &mut Scope, position: usize) {
+    pub(crate) fn reveal(&self, scope: &mut Scope, position: usize) {
         let attempt = &self.instance.attempts[position];
         if !Standing::of(Some(attempt)).is_settled() {
             return;
@@ -260,15 +253,6 @@ impl Step<'_> {
         };
         scope.set_task(&attempt.task, values);
     }
-}
-
-fn reads_values(task: &Task) -> bool {
-    let Action::Command(command) = &task.action else {
-        return true;
-    };
-    let is_template =
-        |value: &EnvValue| matches!(value, EnvValue::Text(text) if text.literal().is_none());
-    task.when.is_some() || command.env.iter().any(|(_, value)| is_template(value))
 }
 
 fn command_job(command: &Command, scope: &Scope) -> Result<Job, EvalError> {

@@ -5,6 +5,7 @@ use model::{EventView, InstanceState, RecoverySettings, Severity, Timestamp};
 
 use crate::{
     Attempt, Event, Instance, Refusal, Transition,
+    agenda::{Agenda, Derived, Memo},
     tasks::{Latest, Standing},
 };
 
@@ -29,11 +30,19 @@ pub fn apply(
     event: Event,
     context: Context,
 ) -> Result<Transition, Refusal> {
+    let derived = instance.memo.take(context.workflow);
+    let Derived {
+        latest,
+        agenda,
+        scope,
+    } = derived.unwrap_or_else(|| Derived::new(instance, context.workflow));
     let mut step = Step {
-        latest: Latest::new(instance, context.workflow),
         instance,
         context,
-        scope: None,
+        latest,
+        scope,
+        agenda,
+        edited: Vec::new(),
         out: Transition::default(),
     };
     match event {
@@ -77,6 +86,12 @@ pub fn apply(
         Event::TimeUp { why } => step.time_up(why),
     }
     step.advance();
+    step.refresh();
+    step.instance.memo = Memo::of(Derived {
+        latest: step.latest,
+        agenda: step.agenda,
+        scope: step.scope,
+    });
     Ok(step.out)
 }
 
@@ -87,6 +102,9 @@ pub(crate) struct Step<'a> {
     pub latest: Latest,
     /// What templates see. Built when first needed, then kept up to date.
     pub scope: Option<Scope>,
+    agenda: Agenda,
+    /// The attempts whose edits have yet to reach the agenda and the scope.
+    edited: Vec<usize>,
     pub out: Transition,
 }
 
@@ -109,18 +127,47 @@ impl<'a> Step<'a> {
         self.latest.standing(self.instance, task)
     }
 
-    /// The positions of the latest attempts of the tasks that stand so.
-    pub fn attempts_that_are(&self, standing: Standing) -> Vec<usize> {
-        let latest = self.latest.0.iter().flatten().copied();
-        latest
-            .filter(|&position| Standing::of(Some(&self.instance.attempts[position])) == standing)
-            .collect()
+    pub fn agenda(&mut self) -> &Agenda {
+        self.refresh();
+        &self.agenda
+    }
+
+    fn refresh(&mut self) {
+        let workflow = self.context.workflow;
+        for position in std::mem::take(&mut self.edited) {
+            // A count may be of a task that only an earlier definition had.
+            let Some(task) = workflow.position(&self.instance.attempts[position].task) else {
+                continue;
+            };
+            let standing = self.standing(task);
+            let before = self.agenda.set(workflow, task, standing);
+            if before.is_settled() && !standing.is_settled() {
+                // Its values must go, and those that they had replaced must come back.
+                self.scope = None;
+            }
+            if let Some(latest) = self.latest.0[task]
+                && let Some(mut scope) = self.scope.take()
+            {
+                self.reveal(&mut scope, latest);
+                self.scope = Some(scope);
+            }
+        }
+    }
+
+    /// The positions of the latest attempts of the open tasks that stand so.
+    pub fn attempts_that_are(&mut self, standing: Standing) -> Vec<usize> {
+        self.refresh();
+        let tasks = self.agenda.tasks_that_are(standing);
+        tasks.filter_map(|task| self.latest.0[task]).collect()
     }
 
     /// The only way to change an attempt, so that none is left unsaved.
     pub fn edit(&mut self, position: usize) -> &mut Attempt {
         self.out.changed = true;
         self.out.changed_attempts.insert(position);
+        if self.edited.last() != Some(&position) {
+            self.edited.push(position);
+        }
         &mut self.instance.attempts[position]
     }
 

@@ -5,7 +5,7 @@ use model::AttemptState;
 
 use crate::{Attempt, Instance, Sequel};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Standing {
     Pending,
     /// Its attempt waits for a slot of a connection.
@@ -22,6 +22,8 @@ pub(crate) enum Standing {
 }
 
 impl Standing {
+    pub const UNDER_WAY: [Self; 4] = [Self::InLine, Self::Awaiting, Self::Running, Self::Waiting];
+
     pub fn of(latest: Option<&Attempt>) -> Self {
         let Some(attempt) = latest else {
             return Self::Pending;
@@ -49,10 +51,7 @@ impl Standing {
     }
 
     pub fn is_under_way(self) -> bool {
-        matches!(
-            self,
-            Self::InLine | Self::Awaiting | Self::Running | Self::Waiting
-        )
+        Self::UNDER_WAY.contains(&self)
     }
 }
 
@@ -104,17 +103,11 @@ impl Latest {
 
 /// Marks `first` and every task that follows it.
 pub(crate) fn with_followers(workflow: &Workflow, first: Option<usize>) -> Vec<bool> {
-    let mut followers = vec![Vec::new(); workflow.tasks.len()];
-    for (position, task) in workflow.tasks.iter().enumerate() {
-        for &before in &task.after {
-            followers[before].push(position);
-        }
-    }
     let mut marked = vec![false; workflow.tasks.len()];
     let mut unvisited = Vec::from_iter(first);
     while let Some(task) = unvisited.pop() {
         if !std::mem::replace(&mut marked[task], true) {
-            unvisited.extend(&followers[task]);
+            unvisited.extend(&workflow.followers[task]);
         }
     }
     marked

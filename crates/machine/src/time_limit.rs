@@ -31,10 +31,9 @@ impl Step<'_> {
         }
         let tasks = &self.context.workflow.tasks;
         let main = || (0..tasks.len()).filter(|task| !tasks[*task].on_failure);
-        let has_work = |task| self.standing(task).is_under_way() || self.is_ready(task, false);
         if !self.instance.state.is_live()
             || self.instance.time_out.is_some()
-            || !main().any(has_work)
+            || !self.has_main_work()
         {
             return;
         }

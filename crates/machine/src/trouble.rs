@@ -3,10 +3,7 @@
 use definition::Workflow;
 use model::{CauseId, ConnectionKey, DatabaseName, FailureClass, InstanceState, Timestamp};
 
-use crate::{
-    Attempt, Hitch, Instance, database_name,
-    tasks::{Latest, Standing},
-};
+use crate::{Attempt, Hitch, Instance, agenda::Derived, database_name};
 
 const MAX_PATTERN_WORDS: usize = 60;
 /// The number after one of these tells one failure from another.
@@ -104,20 +101,26 @@ pub fn trouble(instance: &Instance, workflow: &Workflow) -> Option<Trouble> {
     {
         return None;
     }
-    let latest = Latest::new(instance, workflow);
-    let unfinished = || {
-        let attempts = latest.0.iter().flatten().map(|it| &instance.attempts[*it]);
-        attempts.filter(|it| {
-            !matches!(
-                Standing::of(Some(it)),
-                Standing::Finished | Standing::Pending
-            )
-        })
+    let fresh;
+    let Derived { latest, agenda, .. } = match instance.memo.get(workflow) {
+        Some(derived) => derived,
+        None => {
+            fresh = Derived::new(instance, workflow);
+            &fresh
+        }
     };
-    let attempt = (latest.culprit(instance, workflow))
-        .or_else(|| unfinished().find(|it| it.class.is_some()))
-        .or_else(|| unfinished().find(|it| matches!(it.hitch, Some(Hitch::Held { .. }))))
-        .or_else(|| unfinished().find(|it| !it.connections().is_empty()));
+    let open = agenda.open_tasks();
+    let unfinished = || {
+        open.iter()
+            .filter_map(|task| latest.attempt(instance, *task))
+    };
+    let has_failure = unfinished().any(|it| it.class.is_some());
+    let attempt = (has_failure
+        .then(|| latest.culprit(instance, workflow))
+        .flatten())
+    .or_else(|| unfinished().find(|it| it.class.is_some()))
+    .or_else(|| unfinished().find(|it| matches!(it.hitch, Some(Hitch::Held { .. }))))
+    .or_else(|| unfinished().find(|it| !it.connections().is_empty()));
     let Some(attempt) = attempt.filter(|_| !is_over) else {
         return Some(Trouble {
             at: ended_at,

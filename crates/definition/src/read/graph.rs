@@ -10,6 +10,7 @@ const MAX_CYCLE_SHOWN: usize = 10;
 pub(super) struct Graph {
     pub positions: HashMap<String, usize>,
     pub after: Vec<Vec<usize>>,
+    pub followers: Vec<Vec<usize>>,
     /// For each task, one bit for each task that it follows at any distance. `None` if the graph
     /// has a mistake, because nothing can then be said about order.
     ancestors: Option<Vec<Vec<u64>>>,
@@ -42,9 +43,16 @@ pub(super) fn resolve(reader: &mut Reader<'_>, drafts: &[Draft]) -> Graph {
         after.push(earlier);
     }
     let ancestors = ancestors(&after).map_err(|cycle| report_cycle(reader, drafts, cycle));
+    let mut followers = vec![Vec::new(); after.len()];
+    for (position, earlier) in after.iter().enumerate() {
+        for &before in earlier {
+            followers[before].push(position);
+        }
+    }
     Graph {
         positions,
         after,
+        followers,
         ancestors: ancestors.ok().filter(|_| is_whole),
     }
 }

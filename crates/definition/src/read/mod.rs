@@ -130,6 +130,7 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
         fingerprint: Fingerprint::default(),
         parameter_types: reader.parameters.clone(),
         positions: Arc::new(graph.positions),
+        followers: graph.followers.into(),
         variables: Arc::new(variables),
     };
     workflow.fingerprint = Fingerprint::of_workflow(&workflow);
