@@ -250,6 +250,7 @@ impl Step<'_> {
         };
         let is_stopped = self.instance.state.is_stopped();
         if self.instance.halt.is_some()
+            || self.instance.turn.is_some()
             || (!is_stopped && self.instance.time_out.is_some())
             || handlers().any(|task| self.standing(task).is_under_way())
         {

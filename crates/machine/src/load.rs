@@ -89,7 +89,12 @@ impl Step<'_> {
             let Some(mut load) = attempt.load.clone() else {
                 continue;
             };
-            if let Some(found) = count.rows.iter().find(|it| it.attempt == attempt.number) {
+            // News from while it ran must not replace a final count.
+            let is_late =
+                load.exact && !attempt.state.is_live() && !count.exact.contains(&attempt.number);
+            if let Some(found) = count.rows.iter().find(|it| it.attempt == attempt.number)
+                && !is_late
+            {
                 (load.rows, load.covered) = (found.rows, found.covered.clone());
             }
             load.exact |= count.exact.contains(&attempt.number);
