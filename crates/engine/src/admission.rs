@@ -9,7 +9,7 @@ use std::{
 use futures_util::future::join_all;
 use machine::Instance;
 use model::{ErrorKind, InstanceId, InstanceState};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, OnceCell};
 
 use crate::{Duty, Engine, Order, data_folder::Turn, driver::Seed};
 
@@ -88,18 +88,49 @@ pub(crate) async fn run(engine: Arc<Engine>) {
     }
 }
 
-/// Whether an instance that had a slot when its owner died may keep it. A `run` does not count
-/// such slots, so others may have started since.
-pub(crate) async fn slot_is_kept(
-    engine: &Engine,
-    instance: &Instance,
-    limit: u32,
-) -> store::Result<bool> {
-    let mut rivals = engine.store.slot_holders(&instance.workflow).await?;
-    rivals.retain(|&(id, owner)| {
-        id < instance.id || (id > instance.id && engine.owners.is_alive(owner))
-    });
-    Ok(rivals.len() < limit as usize)
+/// Who holds slots. It is read when first needed, once for all the instances of a dead owner.
+#[derive(Default)]
+pub(crate) struct Holders(OnceCell<HashMap<String, Rivals>>);
+
+/// Of one workflow, oldest first.
+#[derive(Default)]
+struct Rivals {
+    all: Vec<InstanceId>,
+    attended: Vec<InstanceId>,
+}
+
+impl Holders {
+    /// Whether an instance that had a slot when its owner died may keep it. A `run` does not count
+    /// such slots, so others may have started since.
+    pub async fn leave_room_for(
+        &self,
+        engine: &Engine,
+        instance: &Instance,
+        limit: u32,
+    ) -> store::Result<bool> {
+        let by_workflow = self.0.get_or_try_init(|| Self::read(engine)).await?;
+        Ok(by_workflow.get(&instance.workflow).is_none_or(|rivals| {
+            let earlier = rivals.all.partition_point(|id| *id < instance.id);
+            let not_later = rivals.attended.partition_point(|id| *id <= instance.id);
+            earlier + rivals.attended.len() - not_later < limit as usize
+        }))
+    }
+
+    async fn read(engine: &Engine) -> store::Result<HashMap<String, Rivals>> {
+        let mut by_workflow = HashMap::<_, Rivals>::new();
+        let mut alive = HashMap::new();
+        for (workflow, id, owner) in engine.store.slot_holders().await? {
+            let rivals = by_workflow.entry(workflow).or_default();
+            rivals.all.push(id);
+            if *alive
+                .entry(owner)
+                .or_insert_with(|| engine.owners.is_alive(owner))
+            {
+                rivals.attended.push(id);
+            }
+        }
+        Ok(by_workflow)
+    }
 }
 
 /// One turn, one count and one round of saves serve every workflow that has a queue.

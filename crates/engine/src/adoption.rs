@@ -11,7 +11,7 @@ use store::{Origin, OwnerId, Stored};
 
 use crate::{
     Duty, Engine,
-    admission::slot_is_kept,
+    admission::Holders,
     driver::{Driver, Mailbox},
     owner::Vitality,
     task,
@@ -48,13 +48,14 @@ impl Driver {
         if owner != engine.owners.me {
             sweep(&engine, owner, std::slice::from_ref(&stored)).await?;
         }
-        Self::adopt(engine, stored, last_alive, mailbox).await
+        Self::adopt(engine, stored, last_alive, &Holders::default(), mailbox).await
     }
 
     pub(crate) async fn adopt(
         engine: Arc<Engine>,
         stored: Stored,
         last_alive: Option<Timestamp>,
+        holders: &Holders,
         mailbox: Mailbox,
     ) -> Result<Self> {
         let version = engine.version(stored.instance.version).await?;
@@ -70,19 +71,23 @@ impl Driver {
         let is_server = driver.engine.duty == Duty::Serve;
         driver.instance.unreported = is_server && driver.version.stored.origin == Origin::Run;
         if is_server {
-            driver.wake().await?;
+            driver.wake(holders).await?;
         }
         Ok(driver)
     }
 
     /// Lets an adopted instance go on.
-    pub(crate) async fn wake(&mut self) -> Result<()> {
+    pub(crate) async fn wake(&mut self, holders: &Holders) -> Result<()> {
         let had_slot = matches!(
             self.instance.state,
             InstanceState::Running | InstanceState::Waiting
         );
         let event = match self.engine.max_running(&self.version).filter(|_| had_slot) {
-            Some(limit) if !slot_is_kept(&self.engine, &self.instance, limit).await? => {
+            Some(limit)
+                if !holders
+                    .leave_room_for(&self.engine, &self.instance, limit)
+                    .await? =>
+            {
                 Event::Requeued
             }
             _ => Event::Tick,

@@ -27,6 +27,8 @@ pub(crate) struct Catalog {
 #[derive(Default)]
 struct Entries {
     parsed: HashMap<VersionId, Arc<Version>>,
+    /// Of all who miss a version at once, as after a restart, only one reads it.
+    reading: HashMap<VersionId, Arc<tokio::sync::Mutex<()>>>,
     /// What is deployed or, in a `run`, the file that it was given.
     current: BTreeMap<String, VersionId>,
     standings: BTreeMap<String, Standing>,
@@ -175,8 +177,20 @@ impl Engine {
     }
 
     pub async fn version(&self, id: VersionId) -> Result<Arc<Version>> {
-        if let Some(version) = self.catalog.entries().parsed.get(&id) {
-            return Ok(version.clone());
+        let parsed = || self.catalog.entries().parsed.get(&id).cloned();
+        if let Some(version) = parsed() {
+            return Ok(version);
+        }
+        let reading = self
+            .catalog
+            .entries()
+            .reading
+            .entry(id)
+            .or_default()
+            .clone();
+        let _turn = reading.lock().await;
+        if let Some(version) = parsed() {
+            return Ok(version);
         }
         let stored = self.store.version(id).await?;
         let mut parsed = definition::parse(stored.source.as_bytes()).map_err(|problems| {

@@ -17,7 +17,7 @@ use tokio::{
 
 use self::lines::Lines;
 pub(crate) use self::saving::log_event;
-use crate::{Engine, Order, Slots, Version, task};
+use crate::{Engine, Order, Slots, Version, admission::Holders, task};
 
 pub(crate) type Reply = oneshot::Sender<Result<InstanceView>>;
 pub(crate) type Mailbox = mpsc::UnboundedSender<Message>;
@@ -37,7 +37,7 @@ pub(crate) enum Seed {
     New(Box<Instance>, Arc<Version>, Option<StartKey>),
     InStore,
     /// Its owner is dead, and its processes have been swept away.
-    Swept(Box<Stored>, Option<Timestamp>),
+    Swept(Box<Stored>, Option<Timestamp>, Arc<Holders>),
 }
 
 pub(crate) struct Driver {
@@ -100,8 +100,15 @@ pub(crate) async fn run(
         }
         // Boxed, so that the common way in does not pay for the size of the rare ones.
         Seed::InStore => Box::pin(Driver::load(engine.clone(), id, mailbox)).await,
-        Seed::Swept(stored, last_alive) => {
-            Box::pin(Driver::adopt(engine.clone(), *stored, last_alive, mailbox)).await
+        Seed::Swept(stored, last_alive, holders) => {
+            Box::pin(Driver::adopt(
+                engine.clone(),
+                *stored,
+                last_alive,
+                &holders,
+                mailbox,
+            ))
+            .await
         }
     };
     let outcome = match outcome {

@@ -164,7 +164,7 @@ impl Driver {
     async fn go_on(&mut self, by: String) -> Result<()> {
         // Refused only if nothing is waiting.
         let _ = self.apply(Event::RetryNow { by });
-        self.wake().await
+        self.wake(&Default::default()).await
     }
 }
 

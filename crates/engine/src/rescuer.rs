@@ -6,7 +6,9 @@ use futures_util::future::join_all;
 use model::Result;
 use store::OwnerId;
 
-use crate::{Duty, Engine, Order, adoption::sweep, driver::Seed, owner::Vitality};
+use crate::{
+    Duty, Engine, Order, admission::Holders, adoption::sweep, driver::Seed, owner::Vitality,
+};
 
 const BEAT: Duration = Duration::from_secs(1);
 /// How long a start waits for abandoned instances to show their true state.
@@ -93,11 +95,12 @@ async fn rescue(engine: &Arc<Engine>, owner: OwnerId) -> Result<()> {
     };
     let abandoned = engine.store.live_instances_of(owner).await?;
     let swept = sweep(engine, owner, &abandoned).await.is_ok();
+    let holders = Arc::new(Holders::default());
     let adoptions = abandoned.into_iter().rev().map(|stored| {
         let id = stored.instance.id;
         // Each then sweeps for itself, so that a process that will not die holds up only its own.
         let seed = if swept {
-            Seed::Swept(Box::new(stored), last_alive)
+            Seed::Swept(Box::new(stored), last_alive, holders.clone())
         } else {
             Seed::InStore
         };

@@ -168,20 +168,17 @@ impl Store {
         Ok(owners.into_iter().map(OwnerId).collect())
     }
 
-    /// The instances that count towards the workflow's `max_running`.
-    pub async fn slot_holders(&self, workflow: &str) -> Result<Vec<(InstanceId, OwnerId)>> {
-        // The `||` keeps the planner on the few live rows, and off the workflow's whole history.
+    /// The instances that count towards their workflows' `max_running`, oldest first.
+    pub async fn slot_holders(&self) -> Result<Vec<(String, InstanceId, OwnerId)>> {
+        // The `+` keeps the planner on the few live rows, and off the whole history.
         let started = state_is_one_of(&[InstanceState::Running, InstanceState::Waiting]);
         let sql =
-            format!("SELECT id, owner FROM instances WHERE {started} AND workflow || '' = $1");
-        let rows: Vec<(i64, i64)> = sqlx::query_as(AssertSqlSafe(sql))
-            .bind(workflow)
+            format!("SELECT workflow, id, owner FROM instances WHERE {started} ORDER BY id + 0");
+        let rows: Vec<(String, i64, i64)> = sqlx::query_as(AssertSqlSafe(sql))
             .fetch_all(&self.reads)
             .await?;
-        Ok(rows
-            .into_iter()
-            .map(|(id, owner)| (InstanceId(id), OwnerId(owner)))
-            .collect())
+        let holder = |(workflow, id, owner)| (workflow, InstanceId(id), OwnerId(owner));
+        Ok(rows.into_iter().map(holder).collect())
     }
 
     pub async fn greatest_id(&self) -> Result<i64> {

@@ -1,6 +1,6 @@
 //! Gets attempts the slots of their connections.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use machine::Event;
 use tokio_util::task::AbortOnDropHandle;
@@ -11,7 +11,7 @@ use crate::{Slots, holds::Counted};
 /// By position among the instance's attempts.
 #[derive(Default)]
 pub(super) struct Lines {
-    wanted: Vec<usize>,
+    wanted: BTreeSet<usize>,
     /// Dropping one gives up its place.
     waiting: HashMap<usize, AbortOnDropHandle<()>>,
     /// They wait for a hold, and are in no line.
@@ -23,7 +23,8 @@ pub(super) struct Lines {
 impl Lines {
     /// Takes every attempt but these out of its line.
     pub fn keep(&mut self, wanted: &[usize]) {
-        wanted.clone_into(&mut self.wanted);
+        self.wanted = wanted.iter().copied().collect();
+        let wanted = &self.wanted;
         self.waiting.retain(|attempt, _| wanted.contains(attempt));
         self.parked.retain(|attempt, _| wanted.contains(attempt));
     }

@@ -2,18 +2,25 @@
 
 use std::{
     collections::HashMap,
-    sync::{Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard},
     time::Duration,
 };
 
 use model::{Date, InstanceId, Result};
-use tokio::sync::watch;
+use tokio::sync::{OnceCell, watch};
 
 use crate::Engine;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-type Waits = HashMap<String, HashMap<Date, watch::Sender<Option<InstanceId>>>>;
+type Waits = HashMap<String, HashMap<Date, Wait>>;
+
+#[derive(Default)]
+struct Wait {
+    news: watch::Sender<Option<InstanceId>>,
+    /// One look in the store serves all who wait.
+    looked: Arc<OnceCell<()>>,
+}
 
 #[derive(Default)]
 pub(crate) struct Completions(Mutex<Waits>);
@@ -24,6 +31,7 @@ struct Interest<'a> {
     workflow: &'a str,
     date: Date,
     news: watch::Receiver<Option<InstanceId>>,
+    looked: Arc<OnceCell<()>>,
 }
 
 impl Drop for Interest<'_> {
@@ -32,7 +40,7 @@ impl Drop for Interest<'_> {
         if let Some(dates) = waits.get_mut(self.workflow)
             && dates
                 .get(&self.date)
-                .is_some_and(|it| it.receiver_count() == 1)
+                .is_some_and(|it| it.news.receiver_count() == 1)
         {
             dates.remove(&self.date);
         }
@@ -43,19 +51,21 @@ impl Completions {
     /// Call once the completion is durable.
     pub fn announce(&self, workflow: &str, date: Date, id: InstanceId) {
         let waits = self.waits();
-        if let Some(news) = waits.get(workflow).and_then(|dates| dates.get(&date)) {
-            news.send_replace(Some(id));
+        if let Some(wait) = waits.get(workflow).and_then(|dates| dates.get(&date)) {
+            wait.news.send_replace(Some(id));
         }
     }
 
     fn interest<'a>(&'a self, workflow: &'a str, date: Date) -> Interest<'a> {
         let mut waits = self.waits();
         let dates = waits.entry(workflow.to_owned()).or_default();
+        let wait = dates.entry(date).or_default();
         Interest {
             completions: self,
             workflow,
             date,
-            news: dates.entry(date).or_default().subscribe(),
+            news: wait.news.subscribe(),
+            looked: wait.looked.clone(),
         }
     }
 
@@ -69,12 +79,9 @@ impl Engine {
     pub(crate) async fn completion(&self, workflow: &str, date: Date) -> InstanceId {
         // The interest comes before the look, so that no completion can fall between them.
         let mut interest = self.completions.interest(workflow, date);
-        loop {
-            match Box::pin(self.store.completed_for(workflow, date)).await {
-                Ok(Some(id)) => return id,
-                Ok(None) => break,
-                Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
-            }
+        let look = || Box::pin(self.look_for_completion(workflow, date));
+        while interest.looked.get_or_try_init(look).await.is_err() {
+            tokio::time::sleep(RETRY_PAUSE).await;
         }
         let news = interest.news.wait_for(Option::is_some).await;
         let id = news.ok().and_then(|id| *id);
@@ -91,9 +98,14 @@ impl Engine {
             pairs.collect()
         };
         for (workflow, date) in awaited {
-            if let Some(id) = self.store.completed_for(&workflow, date).await? {
-                self.completions.announce(&workflow, date, id);
-            }
+            self.look_for_completion(&workflow, date).await?;
+        }
+        Ok(())
+    }
+
+    async fn look_for_completion(&self, workflow: &str, date: Date) -> Result<()> {
+        if let Some(id) = self.store.completed_for(workflow, date).await? {
+            self.completions.announce(workflow, date, id);
         }
         Ok(())
     }
