@@ -3,6 +3,7 @@
 It is one thread on bare keep-alive sockets, because it shares the cores with the server.
 """
 
+import itertools
 import re
 import select
 import socket
@@ -67,6 +68,22 @@ def drive(work: Work, client_count: int, seconds: float) -> list[float]:
     Those still running then are waited for and checked but not counted, so the server is left
     idle. With no seconds, each client runs one workflow.
     """
+    end = time.perf_counter() + seconds
+    replies = exchange(work, client_count, lambda: time.perf_counter() < end)
+    return [latency for ended_at, latency in replies if ended_at < end]
+
+
+def drive_count(work: Work, client_count: int, count: int) -> list[float]:
+    """Sends exactly `count` requests, and gives the latency of each."""
+    client_count = min(client_count, count)
+    left = itertools.count(count - client_count, -1)
+    return [latency for _, latency in exchange(work, client_count, lambda: next(left) > 0)]
+
+
+def exchange(
+    work: Work, client_count: int, goes_on: Callable[[], bool]
+) -> list[tuple[float, float]]:
+    """Gives each reply's time and latency. After a reply, its client asks whether it `goes_on`."""
     with ExitStack() as stack:
         poller = stack.enter_context(select.epoll())
         clients: dict[int, Client] = {}
@@ -76,8 +93,7 @@ def drive(work: Work, client_count: int, seconds: float) -> list[float]:
             poller.register(connection, select.EPOLLIN)
             clients[connection.fileno()] = Client(connection, work)
 
-        latencies = []
-        end = time.perf_counter() + seconds
+        replies = []
         for client in clients.values():
             client.send()
         while clients:
@@ -89,9 +105,9 @@ def drive(work: Work, client_count: int, seconds: float) -> list[float]:
                 if not client.receive():
                     continue
                 now = time.perf_counter()
-                if now < end:
-                    latencies.append(now - client.sent_at)
+                replies.append((now, now - client.sent_at))
+                if goes_on():
                     client.send()
                 else:
                     poller.unregister(clients.pop(descriptor).connection)
-        return latencies
+        return replies

@@ -107,13 +107,14 @@ def resident_bytes_of_tree(process_id: int) -> int:
 
 def call(
     port: int, path: str, body: str | None = None, headers: Mapping[str, str] | None = None
-) -> None:
+) -> bytes:
     """A GET, or with a body a POST. Raises OSError unless it succeeds."""
     with closing(http.client.HTTPConnection("127.0.0.1", port, PATIENCE_SECONDS)) as connection:
         connection.request("GET" if body is None else "POST", path, body, headers or {})
         reply = connection.getresponse()
         if reply.status >= 300:
             raise OSError(f"{path} answered {reply.status}: {reply.read()!r}")
+        return reply.read()
 
 
 def retry(attempt: Callable[[], object]) -> None:
