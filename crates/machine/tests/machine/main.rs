@@ -18,4 +18,5 @@ mod simulation;
 mod skipping;
 mod sql;
 mod stopping;
+mod variables;
 mod waits;
