@@ -1,5 +1,7 @@
 //! Causes, filters, and orders for many instances.
 
+mod relatives;
+
 use model::{BulkReport, InstanceId, InstanceState};
 use reqwest::{Method, StatusCode};
 use serde_json::json;
@@ -59,6 +61,47 @@ async fn nights_run_one_after_another_oldest_first_even_across_a_kill() {
     site.until_state(ids[2], InstanceState::Completed).await;
     let expected = DAYS.map(|day| [format!("begin {day}"), format!("end {day}")]);
     assert_eq!(site.lines("trace")[1..], expected.concat());
+}
+
+#[tokio::test]
+async fn new_instance_does_not_take_the_slot_of_a_night_that_waits_for_its_turn() {
+    let (mut site, ids) =
+        three_bad_nights(&format!("max_running: 1\nrecovery: automatic{NIGHTLY}")).await;
+    assert_eq!(accepted(&report(&site, 0, "recover --since 1h --yes")), ids);
+    site.until_lines("trace", 1).await;
+    let newest = site.start_for("nightly", "2027-01-07");
+    site.restart().await;
+    site.write("go", "");
+    site.until_completed(newest).await;
+    let mut ends = site.lines("trace");
+    ends.retain(|line| line.starts_with("end"));
+    assert_eq!(ends, [4, 5, 6, 7].map(|day| format!("end 2027-01-0{day}")));
+}
+
+#[tokio::test]
+async fn instance_that_gives_up_its_turn_lets_none_start_beside_an_earlier_one() {
+    let site = Site::serving().await;
+    site.deploy(&format!("parameters: {{ region: null }}{NIGHTLY}"));
+    let regions = ["north", "south", "north", "west"];
+    let ids = Vec::from_iter(regions.iter().zip(4..).map(|(region, day)| {
+        let line =
+            format!("start nightly --date 2027-01-0{day} --param region={region} --wait --json");
+        site.reprise(&Vec::from_iter(line.split(' ')))
+            .instance(1)
+            .id
+    }));
+    site.write("mended", "");
+    site.write("bad-2027-01-04", "");
+    assert_eq!(accepted(&report(&site, 0, "recover --since 1h --yes")), ids);
+    site.until_lines("trace", 1).await;
+    for id in &ids[2..] {
+        assert_eq!(site.instance(*id).await.state, InstanceState::Queued);
+    }
+    site.write("go", "");
+    site.until_completed(ids[3]).await;
+    let expected = [5, 7].map(|day| ["begin", "end"].map(|it| format!("{it} 2027-01-0{day}")));
+    assert_eq!(site.lines("trace"), expected.concat());
+    assert_eq!(site.instance(ids[2]).await.attempts.len(), 1);
 }
 
 #[tokio::test]

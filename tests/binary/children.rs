@@ -4,6 +4,8 @@ use model::{
     InstanceId,
     InstanceState::{Aborted, Canceled, Failed, Queued},
 };
+use reqwest::Method;
+use serde_json::Value;
 use testkit::eventually;
 
 use crate::site::{Site, is_alive};
@@ -33,7 +35,7 @@ fn start(site: &Site) -> InstanceId {
     site.start_for("parent", "2027-03-01")
 }
 
-async fn child_of(site: &Site, parent: InstanceId) -> InstanceId {
+pub async fn child_of(site: &Site, parent: InstanceId) -> InstanceId {
     eventually("the child's start", async || {
         let attempts = site.instance(parent).await.attempts;
         attempts.into_iter().rev().find_map(|it| Some(it.child?.id))
@@ -203,4 +205,36 @@ async fn skip_on_a_parent_does_not_get_past_an_approval_that_its_child_never_rea
             .state,
         Failed
     );
+}
+
+#[tokio::test]
+async fn task_is_not_skipped_while_its_child_runs_again() {
+    let site = family("", "command: 'test -e mended && sleep 300'").await;
+    let parent = start(&site);
+    site.until_state(parent, Failed).await;
+    // With a changed definition, the parent does not follow its child.
+    site.deploy(&PARENT.replace("echo then", "echo later"));
+    site.write("mended", "");
+    let child = child_of(&site, parent).await;
+    site.order("recover", child, &[]).ok();
+    let skip = ["sub", "--note", "x", "--definition", "original", "--wait"];
+    site.order("skip", parent, &skip)
+        .refused("cancel that one first");
+    site.order("abort", child, &[]).ok();
+    site.order("skip", parent, &skip).ok();
+    assert_eq!(site.lines("marks"), [MARK, "then"]);
+}
+
+#[tokio::test]
+async fn child_of_a_workflow_that_was_deleted_and_deployed_anew_is_replaced() {
+    let site = family("", FRAGILE).await;
+    let parent = start(&site);
+    site.until_state(parent, Failed).await;
+    site.deploy("workflow: parent\ntasks: [{ name: sub, command: exit 0 }]\n");
+    site.call(Method::DELETE, "/workflows/child", Value::Null)
+        .await;
+    site.deploy("workflow: child\nparameters: { tag: null }\ntasks: [{ name: only, command: echo new >> marks }]\n");
+    site.deploy(PARENT);
+    site.order("recover", parent, &["--wait"]).ok();
+    assert_eq!(site.lines("marks"), [MARK, "new", "then"]);
 }

@@ -173,3 +173,23 @@ fn file_is_not_lost_to_a_link_that_leads_back_to_it() {
         assert_eq!(contents(&site.path("in")), ["a=in/a"]);
     }
 }
+
+#[test]
+fn name_that_comes_out_empty_does_not_move_its_whole_folder() {
+    let site = Site::new();
+    fs::create_dir(site.path("drop")).unwrap();
+    site.write("drop/unread.csv", "1\n");
+    site.write(
+        "flow.yaml",
+        r#"
+workflow: flow
+tasks:
+  - { name: pick, command: exit 1, recovery_strategy: skip }
+  - { name: keep, move: { from: "drop/{{ tasks.pick.outputs.name }}", to: done/ } }
+"#,
+    );
+    let instance = site.reprise(&["run", "flow.yaml", "--json"]).instance(1);
+    let reason = instance.reason.unwrap();
+    assert!(reason.contains("no name after its last slash"), "{reason}");
+    assert_eq!(site.lines("drop/unread.csv"), ["1"]);
+}

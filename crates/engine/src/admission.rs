@@ -15,10 +15,17 @@ use crate::{Duty, Engine, Order, data_folder::Turn, driver::Seed};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
-/// This process's queued instances, by workflow, each with its own version's limit.
+struct Place {
+    /// That of the instance's own version.
+    limit: u32,
+    /// A recovery that waits for its turn cannot start yet, but no later instance may take its slot.
+    is_ready: bool,
+}
+
+/// This process's queued instances, by workflow.
 #[derive(Default)]
 pub(crate) struct Queue {
-    waiting: Mutex<HashMap<String, BTreeMap<InstanceId, u32>>>,
+    waiting: Mutex<HashMap<String, BTreeMap<InstanceId, Place>>>,
     stirred: Notify,
 }
 
@@ -26,10 +33,11 @@ impl Queue {
     /// Call after each save, with a `limit` if the instance wants a slot.
     pub fn update(&self, instance: &Instance, limit: Option<u32>) {
         if let Some(limit) = limit {
+            let is_ready = instance.turn.is_none();
             self.waiting()
                 .entry(instance.workflow.clone())
                 .or_default()
-                .insert(instance.id, limit);
+                .insert(instance.id, Place { limit, is_ready });
             return self.stir();
         }
         if self.remove(&instance.workflow, instance.id) && !instance.state.is_live() {
@@ -62,13 +70,14 @@ impl Queue {
         for (workflow, queued) in self.waiting().iter() {
             let taken = holders.get(workflow).copied().unwrap_or(0)..;
             let fitting = queued.iter().zip(taken);
-            let fitting = fitting.take_while(|((_, limit), taken)| *taken < **limit as usize);
-            chosen.extend(fitting.map(|((id, _), _)| (workflow.clone(), *id)));
+            let fitting = fitting.take_while(|((_, place), taken)| *taken < place.limit as usize);
+            let ready = fitting.filter(|((_, place), _)| place.is_ready);
+            chosen.extend(ready.map(|((id, _), _)| (workflow.clone(), *id)));
         }
         chosen
     }
 
-    fn waiting(&self) -> MutexGuard<'_, HashMap<String, BTreeMap<InstanceId, u32>>> {
+    fn waiting(&self) -> MutexGuard<'_, HashMap<String, BTreeMap<InstanceId, Place>>> {
         self.waiting.lock().expect("nothing panics under this lock")
     }
 }

@@ -2,13 +2,16 @@
 
 mod sequence;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use machine::{Ahead, Instance};
 use model::{
     BulkAction, BulkItem, Error, InstanceId, InstanceState, PlannedAction, RecoverRequest, Result,
-    in_one_line,
+    TaskKind, in_one_line,
 };
 
 use self::sequence::Place;
@@ -21,6 +24,8 @@ struct Planned {
     /// Of a stopped instance that is to be recovered.
     place: Option<Place>,
     ahead: Ahead,
+    /// Those that its recovery goes on with, or replaces.
+    children: Vec<InstanceId>,
     /// The instance that runs it as a task, if that one's recovery takes it along.
     parent: Option<InstanceId>,
 }
@@ -46,6 +51,7 @@ impl Engine {
         }
         leave_to_parents(&mut planned);
         sequence::arrange(&mut planned, how.out_of_order);
+        refuse_with_parents(&mut planned);
         let Some(by) = by else {
             return Ok(planned.into_iter().map(|it| it.item).collect());
         };
@@ -123,10 +129,7 @@ impl Engine {
             definition_changed: false,
             is_out_of_order: false,
         };
-        let parent = instance
-            .as_ref()
-            .and_then(|it| Some(it.parent.as_ref()?.id));
-        let mut place = None;
+        let (mut place, mut children) = (None, Vec::new());
         let verdict = match (instance, action) {
             (None, _) => Err(format!("There is no instance {id}.")),
             (Some(instance), BulkAction::Recover) => {
@@ -141,6 +144,10 @@ impl Engine {
                     None => {
                         let keeps_tasks =
                             plan.steps.iter().any(|it| it.action == PlannedAction::Keep);
+                        let calls = plan.steps.iter().filter(|it| {
+                            it.kind == TaskKind::Workflow && it.action != PlannedAction::Keep
+                        });
+                        children.extend(calls.filter_map(|it| instance.last_child(&it.task)?.1.id));
                         place = Some(Place::of(instance, &version.workflow, keeps_tasks));
                         let doubles = plan.steps.iter().filter(|it| it.repeats_rows);
                         let warnings: String =
@@ -173,22 +180,36 @@ impl Engine {
             item,
             place,
             ahead: Ahead::default(),
-            parent,
+            children,
+            parent: None,
         })
     }
 }
 
 /// A recovery passes down to children, so a second order would only race with it.
 fn leave_to_parents(planned: &mut [Planned]) {
-    let mut recovered = HashSet::new();
-    for child in planned {
-        child.parent = child.parent.filter(|parent| recovered.contains(parent));
-        if child.place.is_some() {
-            recovered.insert(child.item.id);
+    let mut parents = HashMap::new();
+    for one in planned {
+        parents.extend(one.children.iter().map(|child| (*child, one.item.id)));
+        if let Some(&parent) = parents.get(&one.item.id)
+            && one.place.take().is_some()
+        {
+            one.parent = Some(parent);
+            one.item.message = format!("It is left to its parent {parent}.");
         }
-        if let Some(parent) = child.parent.filter(|_| child.place.is_some()) {
-            child.place = None;
-            child.item.message = format!("It is left to its parent {parent}.");
+    }
+}
+
+/// Recovering such a child alone would take its parent on, out of order.
+fn refuse_with_parents(planned: &mut [Planned]) {
+    let mut refused = HashSet::new();
+    for Planned { item, parent, .. } in planned {
+        if let Some(parent) = parent.filter(|it| refused.contains(it)) {
+            item.accepted = false;
+            item.message = format!("It goes with its parent {parent}, which is refused.");
+        }
+        if !item.accepted {
+            refused.insert(item.id);
         }
     }
 }

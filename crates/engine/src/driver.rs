@@ -250,12 +250,8 @@ impl Driver {
     }
 
     async fn commit(&mut self) -> Result<()> {
-        let wants_slot = |driver: &Self| {
-            driver.instance.state == InstanceState::Queued
-                && !driver.dormant
-                && driver.instance.turn.is_none()
-        };
-        let limit = wants_slot(self).then(|| self.engine.max_running(&self.version));
+        let wants_slot = self.instance.state == InstanceState::Queued && !self.dormant;
+        let limit = wants_slot.then(|| self.engine.max_running(&self.version));
         if limit == Some(None) {
             self.apply(Event::Admitted)
                 .expect("admission is never refused");

@@ -25,12 +25,31 @@ impl Engine {
         if instance.state.is_live() {
             (plan.refusal, version) = (None, self.version(instance.version).await?);
         }
-        plan.refusal = machine::skip_refusal(instance, &version.workflow, task).or(plan.refusal);
+        plan.refusal = match machine::skip_refusal(instance, &version.workflow, task) {
+            None => self
+                .child_in_the_way(instance, task)
+                .await?
+                .or(plan.refusal),
+            refusal => refusal,
+        };
         plan.steps.clear();
         let mut leaves =
             machine::skip_leaves(instance, task).map(|it| format!("With the task skipped, {it}."));
         leaves.iter_mut().for_each(|it| self.hide_secrets(it));
         Ok((SkipPlan { plan, leaves }, version))
+    }
+
+    /// A child that was recovered by itself may be at work, or be asking for an approval again.
+    async fn child_in_the_way(&self, instance: &Instance, task: &str) -> Result<Option<String>> {
+        let child = instance.last_child(task).and_then(|it| it.1.id);
+        let states = self.store.states_of(child.as_slice()).await?;
+        let live = states.into_iter().find(|(_, state)| state.is_live());
+        Ok(live.map(|(id, state)| {
+            format!(
+                "Task {task} runs instance {id}, which is {state}, so it cannot be skipped. \
+                 Recover this instance to take that one's result, or cancel that one first."
+            )
+        }))
     }
 }
 

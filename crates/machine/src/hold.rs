@@ -96,11 +96,13 @@ impl Step<'_> {
             "Task {task} has waited an hour for the connection {name}, which is {}.",
             hold.phrase()
         );
-        if self.context.settings.send_email_alert {
+        let (governors, context) = (vec![name.clone()], self.context);
+        let settings = context.overrides.settings(&governors, context.settings);
+        if settings.send_email_alert {
             self.out.mails.push(Mail {
                 kind: MailKind::Alert,
                 to: Vec::new(),
-                governors: Vec::new(),
+                governors,
                 subject: format!("[Reprise] The connection {name} is still held"),
                 body: format!(
                     "{news}\n\n{}\n\nIf the maintenance is over, release it:\n{}/manage/connections/{name}\n",

@@ -32,7 +32,7 @@ impl Step<'_> {
         position: usize,
         scope: &Scope,
     ) -> Result<Job, EvalError> {
-        let (from, to) = (paths.from.render_name(scope)?, paths.to.render_name(scope)?);
+        let (from, to) = (paths.from.render_path(scope)?, paths.to.render_name(scope)?);
         let attempts = &self.instance.attempts;
         let mut earlier = attempts
             .iter()

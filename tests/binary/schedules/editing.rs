@@ -116,3 +116,27 @@ async fn schedule_follows_a_paused_deploy_a_disable_and_a_delete() {
     site.reprise(&["schedule", "show", "flow:a"])
         .refused("There is no schedule");
 }
+
+#[tokio::test]
+async fn paused_deploy_stops_a_running_schedule_and_outlasts_deploys_and_kills() {
+    let mut site = Site::new();
+    site.serve_at("2026-01-02T00:10Z").await;
+    site.deploy(&marking(
+        "flow",
+        "schedule: { cron: '@daily', missed: all }",
+    ));
+    assert_eq!(site.schedule("flow").await.paused_by, None);
+    site.reprise(&["deploy", "flow.yaml", "--paused"]).ok();
+    site.deploy(&marking(
+        "flow",
+        "schedule: { cron: '@hourly', missed: all }",
+    ));
+
+    site.serve_at("2026-01-04T00:10Z").await;
+    assert!(site.schedule("flow").await.paused_by.is_some());
+    site.reprise(&["schedule", "resume", "flow"]).ok();
+    site.serve_at("2026-01-04T01:10Z").await;
+    let ticks = site.until_history("flow", |it| !it.is_empty()).await;
+    let times: Vec<_> = ticks.iter().map(|it| it.time.local.as_str()).collect();
+    assert_eq!(times, ["Sun 2026-01-04 01:00 UTC"]);
+}

@@ -134,6 +134,20 @@ impl Template {
             name => Ok(name),
         }
     }
+
+    /// As `render_name`, but `drop/{{ name }}` with no name must not come to mean all of `drop/`.
+    pub fn render_path(&self, scope: &Scope) -> Result<String, EvalError> {
+        let path = self.render_name(scope)?;
+        let last_text = self.fixed_parts().into_iter().rfind(|it| !it.is_empty());
+        let ends_with_name =
+            self.0.source.ends_with("}}") && last_text.is_some_and(|it| it.ends_with('/'));
+        if ends_with_name && path.ends_with('/') {
+            let cause = "it came out with no name after its last slash. Give it one or, to take \
+                         all that is in the folder, end the template with a slash.";
+            return Err(self.0.fault(cause.to_owned()));
+        }
+        Ok(path)
+    }
 }
 
 impl Expression {

@@ -23,7 +23,10 @@ impl Driver {
         }
         let event = Event::AwaitTurn { by, request, ahead };
         self.apply(event)
-            .map_err(|refusal| Error::refused(refusal.0))
+            .map_err(|refusal| Error::refused(refusal.0))?;
+        // Its parent hears when the turn comes, so that parents go on in their children's order.
+        self.was_revived = false;
+        Ok(())
     }
 
     /// Call after each save.
@@ -79,9 +82,10 @@ fn spawn_watch(
 
 /// Returns why the turn will not come, if it will not.
 async fn wait_for(engine: &Engine, ahead: Ahead) -> Result<Option<String>> {
+    // Even one that gives up must see `ends` out, since the next in line waits only for this one.
     for id in [
-        ahead.completes,
         ahead.ends.filter(|it| Some(*it) != ahead.completes),
+        ahead.completes,
     ]
     .into_iter()
     .flatten()

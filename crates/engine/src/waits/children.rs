@@ -196,9 +196,9 @@ impl Engine {
 
     /// Whether it has ended short of completion, and no recovery could ever take it on.
     pub(super) async fn is_lost(&self, child: &Instance) -> Result<bool> {
-        let recovery = self.version(child.version).await?.workflow.recovery;
-        Ok(child.state == InstanceState::Aborted
-            || (child.state.is_stopped() && recovery == RecoveryMode::Off))
+        let version = self.version(child.version).await?;
+        let is_final = version.workflow.recovery == RecoveryMode::Off || self.is_retired(&version);
+        Ok(child.state == InstanceState::Aborted || (child.state.is_stopped() && is_final))
     }
 
     /// Whether any of these tasks or deployed workflows has a `human` task, at any depth.

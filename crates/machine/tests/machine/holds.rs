@@ -1,5 +1,7 @@
 use machine::{Event, Outcome};
-use model::{AttemptState, Failure, FailureClass::TargetConnection, Hold, InstanceState};
+use model::{
+    AttemptState, Failure, FailureClass::TargetConnection, Hold, InstanceState, RecoveryOverrides,
+};
 
 use crate::rig::{Rig, minutes};
 
@@ -79,4 +81,20 @@ fn people_are_reminded_once_of_a_hold_that_has_kept_a_task_waiting_for_an_hour()
     rig.pass(minutes(600));
     let subjects: Vec<_> = rig.mails.iter().map(|it| it.subject.as_str()).collect();
     assert_eq!(subjects, ["[Reprise] The connection dwh is still held"]);
+}
+
+#[test]
+fn reminder_of_a_hold_goes_by_the_connections_own_alert_settings() {
+    let mut rig = running("manual", "");
+    rig.settings.send_email_alert = false;
+    let own = RecoveryOverrides {
+        send_email_alert: Some(true),
+        ..RecoveryOverrides::default()
+    };
+    rig.overrides.set("dwh", own);
+    cut_off(&mut rig);
+    park(&mut rig);
+    rig.pass(minutes(61));
+    let governors: Vec<_> = rig.mails.iter().map(|it| it.governors.clone()).collect();
+    assert_eq!(governors, [["dwh"]]);
 }
