@@ -3,8 +3,11 @@
 use std::time::Duration;
 
 use engine::Duty;
-use model::{Caller, InstanceId, InstanceView, LogChunk, LogRequest, Service, counted};
-use service::{Begun, IfUnfinished, Reprise};
+use model::{
+    Caller, CapturePhase, InstanceId, InstanceState, InstanceView, LogChunk, LogRequest,
+    RecoveryMode, Service, counted,
+};
+use service::{Begun, IfUnfinished, Reprise, only_captures};
 
 use super::{
     Exit,
@@ -136,14 +139,20 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
     receipts.for_each(|it| note(&receipt::text(it)));
     out.print(&instance, || outcome(&instance))?;
     remark.iter().for_each(|remark| note(remark));
-    if instance.receipts.iter().any(|it| it.is_capture) {
+    let mut captures = instance.attempts.iter().flat_map(|it| &it.capture);
+    if captures.any(|it| it.phase != CapturePhase::Checking || it.held_log_bytes.is_some()) {
         note(&format!(
             "The source keeps its log for the next run. To release it for good: reprise reset {} --local",
             instance.workflow
         ));
     }
     if instance.recoverable || instance.state.is_live() {
-        note("Run it again with --recover to go on from here.");
+        let needs_no_option = instance.state == InstanceState::Canceled
+            || instance.recovery == RecoveryMode::Automatic;
+        note(match needs_no_option && only_captures(&instance) {
+            true => "Run it again to go on from here.",
+            false => "Run it again with --recover to go on from here.",
+        });
     }
     Ok(Exit::of(&instance))
 }

@@ -194,7 +194,7 @@ pub(crate) fn mishap(attempt: &Attempt) -> String {
 
 pub(crate) fn sentence(text: &str) -> String {
     match text.trim_end() {
-        whole if whole.ends_with(['.', '!', '?']) => whole.to_owned(),
+        whole if whole.ends_with(['.', '!', '?', ';']) => whole.to_owned(),
         open => format!("{open}."),
     }
 }

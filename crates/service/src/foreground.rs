@@ -154,6 +154,9 @@ impl Reprise {
         let instance = engine.stored(id).await?.instance;
         let left = machine::rows_left_part_done(&instance);
         if !choice.fresh {
+            if view.state == InstanceState::Canceled && only_captures(&view) {
+                return self.start_version(caller, version, start).await;
+            }
             if view.recovery == RecoveryMode::Off
                 && view.state.is_stopped()
                 && !machine::has_appended_rows(&instance)
@@ -188,6 +191,13 @@ impl Reprise {
             |stored: &Stored| workflow.carry_over(&stored.instance.params).as_ref() == Some(params);
         Ok(Vec::from_iter(recent.into_iter().find(comes_to_the_same)))
     }
+}
+
+/// Then a new instance goes on from where this one stopped, and repeats nothing.
+pub fn only_captures(view: &InstanceView) -> bool {
+    let captures = Vec::from_iter(view.receipts.iter().filter(|it| it.is_capture));
+    let mut tasks = view.tasks.iter();
+    tasks.all(|task| captures.iter().any(|it| it.task == task.name))
 }
 
 fn require_no_server(workflow: &Workflow) -> Result<()> {

@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 pub use access::{create_token, random_password};
 use engine::Engine;
-pub use foreground::{Begun, IfUnfinished};
+pub use foreground::{Begun, IfUnfinished, only_captures};
 
 pub struct Reprise {
     engine: Arc<Engine>,

@@ -7,7 +7,7 @@ use model::{
 use serde_json::json;
 use testkit::{Database, Mailpit, Postgres, Proxy, eventually};
 
-use super::{ORDERS, digest, source_with, workflow};
+use super::{ORDERS, digest, source_with};
 use crate::site::Site;
 
 impl Site {
@@ -245,7 +245,6 @@ async fn lost_log_position_stops_the_capture_and_alerts_until_it_is_reset() {
     );
 
     site.reprise(&["reset", "flow"]).ok();
-    site.deploy(&workflow("changes: [orders]", "mode: replace"));
-    site.order("recover", id, &["--definition", "current"]).ok();
+    let id = site.start("flow");
     site.until_equal(id, &source, &target, "orders").await;
 }

@@ -58,6 +58,36 @@ async fn example_survives_a_kill_and_is_verified_and_reset_with_no_server() {
     assert_eq!(leftovers(&source).await, 0);
 }
 
+#[tokio::test]
+async fn a_plain_run_follows_a_refusal_and_a_ctrl_c_and_says_what_the_source_keeps() {
+    let source = source_with("CREATE TABLE orders (id int)").await;
+    let mut site = Site::new();
+    site.env.push(("REPRISE_CONNECTION_SHOP", source.url()));
+    let file = "{ workflow: flow, tasks: [{ name: capture, mapping: {
+        source: { connection: shop, changes: [orders] }, target: { url: 'sqlite:copy.db' } } }] }";
+    site.write("flow.yaml", file);
+    let run = |log| site.spawn(&mut site.command(&["run", "flow.yaml"]), log);
+    run("refused.log").end().await;
+    let said = site.lines("refused.log").concat();
+    let fix = "ALTER TABLE orders REPLICA IDENTITY FULL;";
+    assert!(said.contains(fix) && !said.contains(";."), "{said}");
+    assert!(!said.contains("keeps its log"), "{said}");
+    source.execute(fix).await;
+    for log in ["first.log", "second.log"] {
+        let process = run(log);
+        eventually("streaming", async || {
+            site.lines(log).concat().contains("streaming").then_some(())
+        })
+        .await;
+        process.signal(Signal::INT);
+        process.end().await;
+        let said = site.lines(log).concat();
+        assert!(said.contains("keeps its log"), "{said}");
+        assert!(said.contains("Run it again to go on"), "{said}");
+    }
+    site.reprise(&["reset", "flow"]).ok();
+}
+
 const TABLE: &str = "CREATE TABLE orders (id int PRIMARY KEY, count int)";
 
 /// The row half way waits for an advisory lock.

@@ -63,8 +63,8 @@ fn card(capture: &CaptureView, trouble: Option<AnyView>) -> AnyView {
             {header.into_any()}
             {trouble}
             <div class="gauges"><Facts facts=facts(capture) /> {chart::view(&capture.rates)}</div>
-            {tables}
             {capture.verification.as_ref().map(verification::view)}
+            {tables}
         </section>
     }
     .into_any()

@@ -33,7 +33,9 @@ pub fn view(verification: &Verification) -> AnyView {
         verification.started_by
     );
     let tables = (!verification.tables.is_empty()).then(|| {
-        let rows = verification.tables.iter().map(entry).collect();
+        let mut tables = Vec::from_iter(&verification.tables);
+        tables.sort_by_key(|it| it.is_equal());
+        let rows = tables.into_iter().map(entry).collect();
         view! { <Table label="Comparison" columns=COLUMNS rows grouped=true /> }
     });
     view! {

@@ -1,6 +1,7 @@
 //! One attempt at a capture: it settles each table, reads the log until one needs settling again,
 //! and so on.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use model::{CapturePhase, CopyState, FailureClass};
@@ -8,6 +9,7 @@ use tokio::sync::{Mutex, watch};
 
 use super::board::Board;
 use super::check::{failure_of, in_words, lacks};
+use super::identity::of_target;
 use super::log::{Log, Tail};
 use super::mirror::{Entry, Mirror};
 use super::plan::Plan;
@@ -48,7 +50,12 @@ pub(crate) async fn capture(
             stop: &stop,
             busy: &busy,
         };
-        attempt.run(&mut tail).await
+        match attempt.run(&mut tail).await {
+            Err(it) if it.class == FailureClass::Other => {
+                Err(attempt.mirror.loss().await.unwrap_or(it))
+            }
+            ended => ended,
+        }
     };
     let at_rest = async {
         stopped(stop.clone(), |stop| *stop != Stop::No).await;
@@ -82,10 +89,12 @@ impl Attempt<'_> {
         if self.mirror.phase == Phase::Done {
             return Ok(Ended::Done);
         }
+        self.show_copies();
         self.check().await?;
         self.attach().await?;
+        let mut is_first = true;
         loop {
-            self.settle().await?;
+            self.settle(std::mem::take(&mut is_first)).await?;
             let place = self.mirror.committed_place()?;
             let reading = tail.insert(self.log.tail(&place).await?);
             let busy = self.busy.lock().await;
@@ -107,7 +116,7 @@ impl Attempt<'_> {
         }
     }
 
-    async fn check(&mut self) -> Result<()> {
+    pub async fn check(&mut self) -> Result<()> {
         let (beside, kept) = (self.mirror.beside().clone(), self.mirror.tables.clone());
         let target = Some(self.mirror.connection()?);
         let lacks = lacks(self.plan, self.log, &beside, target, &kept).await?;
@@ -121,22 +130,29 @@ impl Attempt<'_> {
     /// are forgotten before the log stops covering them.
     async fn attach(&mut self) -> Result<()> {
         let plan = self.plan;
+        let dialect = self.mirror.beside().dialect;
+        let own_target = of_target(self.mirror.connection()?, dialect).await?;
         // A place that was begun and never stored is simply begun again.
         let begun = match self.mirror.place {
             Some(_) => None,
-            None => Some(self.log.begin().await?),
+            None => {
+                self.log.refuse_unless_for(&own_target).await?;
+                Some(self.log.begin().await?)
+            }
         };
+        let targets = (0..plan.tables.len()).map(|it| plan.target_name(it));
+        let listed: HashMap<_, _> = targets.zip(plan.tables).collect();
         let mut stale = Vec::new();
         for (target, kept) in &mut self.mirror.tables {
-            let listed = (0..plan.tables.len()).find(|it| plan.target_name(*it) == target);
-            let is_same = listed.map(|it| &plan.tables[it]).is_some_and(|it| {
+            let is_same = listed.get(target.as_str()).is_some_and(|it| {
                 let within =
                     |one: &[String], other: &[String]| one.iter().all(|it| other.contains(it));
                 it.table == kept.source
                     && within(&it.exclude, &kept.exclude)
                     && within(&kept.exclude, &it.exclude)
             });
-            if (begun.is_some() || !is_same) && kept.copy.take().is_some() {
+            let has_left = !listed.contains_key(target.as_str()) && kept.filler.take().is_some();
+            if ((begun.is_some() || !is_same) && kept.copy.take().is_some()) || has_left {
                 stale.push(target.clone());
             }
         }
@@ -159,29 +175,21 @@ impl Attempt<'_> {
         self.mirror.commit(entry).await?;
         let place = self.mirror.committed_place()?;
         self.log.attach(&place).await?;
+        self.log.reserve_for(&own_target).await?;
         self.board.shown().place = Some(place);
         Ok(())
     }
 
     /// Leaves each table with a copy that the log can keep right.
-    async fn settle(&mut self) -> Result<()> {
-        self.take_requests().await?;
-        let tables = 0..self.plan.tables.len();
-        for table in tables.clone() {
-            if self.is_copied(table) && !self.exists(table).await? {
-                let why = "its table in the target is gone";
-                self.mirror.forget_copy(table, why).await?;
-            }
-        }
+    async fn settle(&mut self, is_first: bool) -> Result<()> {
+        let asked = self.take_requests().await?;
+        self.recognise_tables(&asked).await?;
         self.follow_drift().await?;
-        for table in tables.clone() {
-            let state = match self.is_copied(table) {
-                true => CopyState::Copied,
-                false => CopyState::Waiting,
-            };
-            self.board.shown().status.tables[table].state = state;
+        if is_first {
+            self.forget_emptied().await?;
         }
-        for table in tables {
+        self.show_copies();
+        for table in 0..self.plan.tables.len() {
             if !self.is_copied(table) {
                 self.board.enter(CapturePhase::Copying);
                 self.copy(table).await?;
@@ -194,11 +202,23 @@ impl Attempt<'_> {
         Ok(())
     }
 
-    async fn take_requests(&mut self) -> Result<()> {
+    fn show_copies(&self) {
+        let mut shown = self.board.shown();
+        for (table, status) in shown.status.tables.iter_mut().enumerate() {
+            let kept = self.mirror.tables.get(self.plan.target_name(table));
+            (status.state, status.copied_rows) = match kept.and_then(|it| it.copy.as_ref()) {
+                Some(copy) => (CopyState::Copied, copy.rows_read),
+                None => (CopyState::Waiting, 0),
+            };
+        }
+    }
+
+    /// Gives the target tables that they name.
+    async fn take_requests(&mut self) -> Result<HashSet<String>> {
         let (own, connection) = self.mirror.own()?;
         let mut requests = own.requests.read(connection).await?;
         requests.retain(|it| it.ask == Ask::Copy);
-        for request in requests {
+        for request in &requests {
             let (own, connection) = self.mirror.own()?;
             connection.begin().await?;
             own.requests.remove(connection, &request.id).await?;
@@ -210,7 +230,7 @@ impl Attempt<'_> {
             }
             self.mirror.commit(Entry::default()).await?;
         }
-        Ok(())
+        Ok(requests.into_iter().map(|it| it.subject).collect())
     }
 
     pub fn stamps(&self) -> Vec<String> {
@@ -226,11 +246,6 @@ impl Attempt<'_> {
         kept.is_some_and(|it| it.copy.is_some())
     }
 
-    pub async fn exists(&mut self, table: usize) -> Result<bool> {
-        let name = self.mirror.table_name(table).await?;
-        self.mirror.connection()?.exists(&name).await
-    }
-
     /// After a failure, whether a dropped table explains it.
     async fn lacks_table(&mut self) -> bool {
         if let Ok(connection) = self.mirror.connection() {
@@ -238,7 +253,7 @@ impl Attempt<'_> {
             let _ = connection.execute("ROLLBACK").await;
         }
         for table in 0..self.plan.tables.len() {
-            if let Ok(false) = self.exists(table).await {
+            if let Ok(false) = self.mirror.has_same_table(table).await {
                 return true;
             }
         }

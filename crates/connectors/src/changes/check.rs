@@ -1,13 +1,13 @@
 //! Names all that a capture lacks, at its source and in its target, and creates nothing.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use model::{Failure, FailureClass, Lack, Mode};
 
-use super::log::Log;
+use super::log::{Log, position_lost};
 use super::plan::Plan;
 use super::schema::KeptShape;
-use super::state::{Kept, StateTables};
+use super::state::{Kept, State, StateTables};
 use crate::fault::{Result, refused};
 use crate::matching::Names;
 use crate::request::Site;
@@ -21,17 +21,31 @@ pub async fn check_capture(site: &Site) -> Result<Vec<Lack>> {
     let plan = Plan::of(site)?;
     let (mut log, mut keeper) = (plan.open_log()?, plan.keeper(0, 0)?);
     let checked = async {
-        let mut tables = HashMap::new();
+        let mut state = State::default();
         if !keeper.connect(false).await? {
-            return lacks(&plan, log.as_mut(), &keeper.table, None, &tables).await;
+            return lacks(&plan, log.as_mut(), &keeper.table, None, &state.tables).await;
         }
         let beside = keeper.table.clone();
         let (own, (connection, _)) = (StateTables::new(&beside, &plan.id), keeper.books()?);
         if own.exist(connection).await? {
-            tables = own.read(connection).await?.tables;
+            state = own.read(connection).await?;
         }
         connection.editor().act_as_replica().await?;
-        lacks(&plan, log.as_mut(), &beside, Some(connection), &tables).await
+        let mut found = lacks(
+            &plan,
+            log.as_mut(),
+            &beside,
+            Some(connection),
+            &state.tables,
+        )
+        .await?;
+        if let Some(place) = &state.place
+            && matches!(log.gauge(place).await, Ok(None))
+        {
+            let lost = position_lost("the capture's replication slot no longer exists");
+            found.push(blocking_lack(lost.message, None));
+        }
+        Ok(found)
     };
     let checked = checked.await;
     tokio::join!(log.close(), keeper.close());
@@ -48,11 +62,11 @@ pub async fn lacks(
 ) -> Result<Vec<Lack>> {
     let mut lacks = log.check().await?;
     let is_source_fit = !lacks.iter().any(|it| it.is_blocking);
-    let mut shapes = Vec::new();
+    let (mut shapes, mut taken) = (Vec::new(), HashMap::new());
     for table in 0..plan.tables.len() {
         let found = unless_unfit(log.table(table).await, is_source_fit)?;
         let shape = found.map(|it| KeptShape::of(&it.shape));
-        let problem = problem_of_name(plan, beside, table).or_else(|| {
+        let problem = problem_of_name(plan, beside, table, &mut taken).or_else(|| {
             let problem = problem_of_shape(Dialect::of(plan.source).ok()?, beside, shape.as_ref()?);
             Some(format!(
                 "{} cannot be made in the target. {}",
@@ -70,15 +84,19 @@ pub async fn lacks(
     if source != only_text(target, beside.dialect.server_identity()).await? {
         read.clear();
     }
+    let own = StateTables::new(beside, &plan.id);
+    let rivals = match own.exist(target).await? {
+        true => own.rivals(target).await?,
+        false => HashMap::new(),
+    };
+    let folded = |schema: &str, table: &str| [schema, table].map(str::to_ascii_lowercase);
+    let read: HashSet<_> = read.iter().map(|it| folded(&it.0, &it.1)).collect();
     for (table, shape) in shapes.iter().enumerate() {
         let Some(shape) = shape else { continue };
         let name = beside.beside(plan.target_name(table));
         let name = target.resolve(&name).await?;
-        let is_it = |(schema, table): &(String, String)| {
-            let own = name.schema.as_deref().unwrap_or_default();
-            schema.eq_ignore_ascii_case(own) && table.eq_ignore_ascii_case(&name.name)
-        };
-        if read.iter().any(is_it) {
+        let schema = name.schema.as_deref().unwrap_or_default();
+        if read.contains(&folded(schema, &name.name)) {
             let problem = format!(
                 "The target table {} is a table that the capture reads. Give the target another \
                  database or a schema, or the table another name with `as`.",
@@ -97,11 +115,26 @@ pub async fn lacks(
             Err(failure) => return Err(failure),
         };
         let kept = kept.get(plan.target_name(table));
-        if kept.is_none() && plan.target.mode != Mode::Replace && target.has_rows(&name).await? {
+        let rival = rivals.get(plan.target_name(table));
+        if let Some(rival) =
+            rival.filter(|it| kept.is_none() && it.is_streaming && it.name != plan.title())
+        {
             let problem = format!(
-                "The target table {} already has rows. Empty it, or set `mode: replace` on the \
+                "The target table {} is being filled by the capture {}. Give this one another \
+                 `schema`, or another name with `as`. Or cancel that one, and reset it.",
+                name.name, rival.name
+            );
+            lacks.push(blocking_lack(problem, None));
+        } else if kept.is_none()
+            && plan.target.mode != Mode::Replace
+            && target.has_rows(&name).await?
+        {
+            let whose = rival.map(|it| format!(", from the capture {}", it.name));
+            let problem = format!(
+                "The target table {} already has rows{}. Empty it, or set `mode: replace` on the \
                  target to have them replaced.",
-                name.name
+                name.name,
+                whose.unwrap_or_default()
             );
             lacks.push(blocking_lack(problem, None));
         }
@@ -122,11 +155,17 @@ fn unless_unfit<T: Default>(answer: Result<T>, is_source_fit: bool) -> Result<T>
     }
 }
 
-/// Some databases ignore the case of a table's name.
-fn problem_of_name(plan: &Plan, beside: &TableName, table: usize) -> Option<String> {
+/// Some databases ignore the case of a table's name. `taken` has the first table to go to each.
+fn problem_of_name(
+    plan: &Plan,
+    beside: &TableName,
+    table: usize,
+    taken: &mut HashMap<String, usize>,
+) -> Option<String> {
     let (source, target) = (plan.name(table), plan.target_name(table));
     let lower = target.to_lowercase();
-    let problem = match (0..table).find(|it| plan.target_name(*it).to_lowercase() == lower) {
+    let first = *taken.entry(lower.clone()).or_insert(table);
+    let problem = match (first != table).then_some(first) {
         Some(other) => format!(
             "{} and {source} would both go to the table {target}.",
             plan.name(other)

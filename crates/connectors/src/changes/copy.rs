@@ -43,6 +43,7 @@ impl Attempt<'_> {
         self.board.publish();
         let mirror = &mut self.mirror;
         mirror.reshape(table, KeptShape::of(&shape)).await?;
+        mirror.take_over(table).await?;
         let replica = mirror.replica(table).await?;
         let insertion = Insertion {
             table: &replica.table,
@@ -77,15 +78,16 @@ impl Attempt<'_> {
         let kept = mirror.kept(table);
         kept.source = self.plan.name(table).to_owned();
         kept.exclude = self.plan.tables[table].exclude.clone();
+        kept.has_had_rows = copied.written > 0;
         kept.copy = Some(Copied {
             order,
             stamp,
+            rows_read: copied.read,
             has_rejects: copied.rejected > 0,
         });
         let target = self.plan.target_name(table);
         mirror.save(target).await?;
         let (own, connection) = mirror.own()?;
-        own.take_over(connection, target).await?;
         own.requests.break_holds(connection).await?;
         let entry = Entry {
             rows: copied,
@@ -99,8 +101,7 @@ impl Attempt<'_> {
         mirror.note(format!("Copied {count} of {name}."));
         self.board.shown().status.tables[table].state = CopyState::Copied;
         self.board.publish();
-        // Rows that refer to one another may have had their checks turned on again.
-        mirror.connection()?.editor().act_as_replica().await
+        Ok(())
     }
 }
 

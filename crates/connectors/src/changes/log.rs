@@ -143,6 +143,16 @@ pub trait Log: Send {
     /// and name, so that a capture never writes to a table that it reads.
     async fn whereabouts(&mut self) -> Result<(String, Vec<(String, String)>)>;
 
+    /// Fails if what the source keeps under the subscription's id is kept for another target.
+    async fn refuse_unless_for(&mut self, _target: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Notes at the source which target that is for, by its hexadecimal digits. It follows `attach`.
+    async fn reserve_for(&mut self, _target: &str) -> Result<()> {
+        Ok(())
+    }
+
     /// Makes the source keep its log from now on, in place of anything that it kept before.
     async fn begin(&mut self) -> Result<Place>;
 

@@ -2,6 +2,7 @@
 
 use model::Failure;
 
+use super::identity::of_target;
 use super::plan::Plan;
 use super::requests::Ask;
 use super::state::StateTables;
@@ -72,14 +73,22 @@ pub async fn copy_again(site: &Site, tables: &[String]) -> Result<()> {
 pub(crate) async fn reset(site: &Site) -> Result<()> {
     let plan = Plan::of(site)?;
     let (mut log, mut keeper) = (plan.open_log()?, plan.keeper(0, 0)?);
+    let placeless = placeless_target(&plan, &mut keeper).await;
     let forgotten = async {
+        placeless.clone()?;
         keeper.forget_feed().await?;
         match state_tables(&plan, &mut keeper).await? {
             Some(own) => own.forget_place(keeper.books()?.0).await,
             None => Ok(()),
         }
     };
-    let outcomes = (forgotten.await, log.remove().await);
+    let removed = async {
+        if let Ok(Some(target)) = &placeless {
+            log.refuse_unless_for(target).await?;
+        }
+        log.remove().await
+    };
+    let outcomes = (forgotten.await, removed.await);
     tokio::join!(log.close(), keeper.close());
     let (class, what) = match outcomes {
         (Ok(()), Ok(())) => return Ok(()),
@@ -101,6 +110,20 @@ pub(crate) async fn reset(site: &Site) -> Result<()> {
         ),
     };
     Err(Failure::new(class, format!("{what} Then reset it again.")))
+}
+
+/// The target's identity, if it exists and has no place to show that the source's log is kept for it.
+async fn placeless_target(plan: &Plan<'_>, keeper: &mut Keeper) -> Result<Option<String>> {
+    if !keeper.connect(false).await? {
+        return Ok(None);
+    }
+    if let Some(own) = state_tables(plan, keeper).await?
+        && own.has_place(keeper.books()?.0).await?
+    {
+        return Ok(None);
+    }
+    let dialect = keeper.table.dialect;
+    of_target(keeper.books()?.0, dialect).await.map(Some)
 }
 
 /// A row that is sent later could overwrite a newer one.

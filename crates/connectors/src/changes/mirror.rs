@@ -14,7 +14,7 @@ use crate::reconcile::surviving;
 use crate::reject::Reject;
 use crate::request::{Load, Report};
 use crate::sink::Phase;
-use crate::sql::edits::{Applied, Work};
+use crate::sql::edits::{Applied, Setback, Work};
 use crate::sql::name::TableName;
 use crate::sql::{Books, Connection, Dialect, Keeper, shut_out};
 use crate::transaction::{MAX_LOGGED_REJECTS, RejectLimit};
@@ -29,6 +29,10 @@ pub struct Mirror<'a> {
     /// What the next commit says of the capture, and of its checkpoint.
     pub is_streaming: bool,
     pub phase: Phase,
+    /// The tables that the next commit may give their first rows.
+    pub filled: Vec<usize>,
+    /// As the attempt found them.
+    losses: u64,
     total: AttemptRows,
     /// What all the checkpoint's attempts have read and committed. Rejects are numbered by it.
     pub records: u64,
@@ -63,7 +67,12 @@ impl<'a> Mirror<'a> {
         let (connection, _) = keeper.books()?;
         own.create(connection).await?;
         connection.editor().act_as_replica().await?;
-        let State { place, tables, .. } = own.read(connection).await?;
+        let State {
+            place,
+            tables,
+            losses,
+            ..
+        } = own.read(connection).await?;
         let read = |attempts: &[AttemptRows]| attempts.iter().map(|it| it.rows.read).sum::<u64>();
         let (known, records) = (read(&load.earlier), read(&checkpoint.attempts));
         if records < known && place.is_some() {
@@ -88,6 +97,8 @@ impl<'a> Mirror<'a> {
             tables,
             is_streaming: false,
             phase: checkpoint.phase,
+            filled: Vec::new(),
+            losses,
             total: AttemptRows::none(load.attempt),
             records,
             open_rejects: checkpoint.open_rejects,
@@ -167,26 +178,81 @@ impl<'a> Mirror<'a> {
         ledger.rejects.supersede(connection, &origin).await
     }
 
+    /// Comes before the table's copy, and after its record is committed, so that of two captures
+    /// at least one sees the other.
+    pub async fn take_over(&mut self, table: usize) -> Result<()> {
+        let target = self.plan.target_name(table);
+        let (own, connection) = self.own()?;
+        connection.begin().await?;
+        own.take_over(connection, target).await?;
+        self.commit(Entry::default()).await
+    }
+
+    /// After a failure: its cause, if another capture has taken a table.
+    pub async fn loss(&mut self) -> Option<model::Failure> {
+        let (own, connection) = self.own().ok()?;
+        // SQLite refuses this if no transaction is open.
+        let _ = connection.execute("ROLLBACK").await;
+        let now = own.read_place(connection).await.ok()?;
+        let rivals = own.rivals(connection).await.ok()?;
+        let mut targets = (0..self.plan.tables.len()).map(|it| self.plan.target_name(it));
+        let (target, rival) = targets.find_map(|it| rivals.get_key_value(it))?;
+        (now.losses > self.losses).then(|| {
+            refused(format!(
+                "The capture {} has taken over the target table {target}, so this one wrote \
+                 nothing more. Give one of them another `schema`, or another name with `as`.",
+                rival.name
+            ))
+        })
+    }
+
     /// Ends the open transaction.
     pub async fn commit(&mut self, entry: Entry) -> Result<()> {
         let committed = self.try_commit(Work::default(), &entry).await?;
-        committed.map_err(|_| shut_out())
+        committed.map_err(|setback| match setback {
+            Setback::Missing => shut_out(),
+            Setback::Refused(refusal) | Setback::Vetoed(refusal) => {
+                refused(format!("At the commit, {}", refusal.reason))
+            }
+        })
     }
 
     /// Does the work and commits it with the entry, in as few round trips as there can be.
     pub async fn try_commit(&mut self, mut work: Work, entry: &Entry) -> Result<Applied> {
         let place = entry.place.clone().or(self.place.clone());
         let place = place.ok_or_else(crashed)?;
+        let filled = self.first_filled();
         let (connection, ledger) = self.keeper.books()?;
         work.closing = ledger.closing(entry.rows, entry.position.as_deref(), self.phase);
+        let records = filled
+            .iter()
+            .map(|(target, kept)| self.own.rewriting(target, kept));
+        work.closing.extend(records);
         work.closing
-            .push(self.own.moving_to(&place, self.is_streaming));
+            .push(self.own.moving_to(&place, self.is_streaming, self.losses));
         let applied = connection.editor().apply(work).await?;
         if applied.is_ok() {
             self.place = Some(place);
+            self.tables.extend(filled);
+            self.filled.clear();
             self.count(entry);
         }
         Ok(applied)
+    }
+
+    /// The new records of the tables that have had no rows until now.
+    fn first_filled(&self) -> Vec<(String, Kept)> {
+        let records = self.filled.iter().filter_map(|table| {
+            let target = self.plan.target_name(*table);
+            let mut kept = self
+                .tables
+                .get(target)
+                .filter(|it| !it.has_had_rows)?
+                .clone();
+            kept.has_had_rows = true;
+            Some((target.to_owned(), kept))
+        });
+        records.collect()
     }
 
     fn count(&mut self, entry: &Entry) {

@@ -92,8 +92,21 @@ impl<'a> Plan<'a> {
             attempt,
             feed_id: Some(self.id.clone()),
         };
+        if let Some(schema) = self.target.schema.as_ref().filter(|it| *it != "main")
+            && Dialect::of(&self.target.database)? == Dialect::Sqlite
+        {
+            return Err(refused(format!(
+                "SQLite has no schemas. Remove `schema: {schema}` from the target."
+            )));
+        }
         let ledger = ledger_of(self.target);
         Keeper::beside(&ledger.database, &ledger.table, claimant)
+    }
+
+    /// The capture's own name, for people.
+    pub fn title(&self) -> String {
+        let key = &self.site.checkpoint;
+        format!("{} / {}", key.workflow, key.task)
     }
 
     pub fn name(&self, table: usize) -> &'a str {

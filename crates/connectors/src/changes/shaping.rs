@@ -3,6 +3,7 @@
 
 use model::FileOptions;
 
+use super::identity::{Identity, marking};
 use super::mirror::Mirror;
 use super::schema::KeptShape;
 use crate::fault::{Result, refused};
@@ -22,16 +23,27 @@ impl Mirror<'_> {
         let found = self.connection()?.table(&name).await?;
         let new = shape.new_table(Dialect::of(self.plan.source)?);
         let drawn = sketch(&name, &new)?;
+        let identity = self.identity(table).await?;
+        if identity
+            .as_ref()
+            .is_some_and(|it| self.is_made_anew(table, it))
+        {
+            return Err(self.made_anew(table));
+        }
+        let create = drawn.statement.map(|it| marking(&name, it));
+        let filler = self.plan.title();
         let kept = self.kept(table);
+        kept.filler = Some(filler);
+        kept.identity = identity.or(Some(Identity::MARKED));
         let statements = match &found {
             None => {
                 (kept.is_created, kept.copy) = (true, None);
-                Vec::from_iter(drawn.statement)
+                Vec::from_iter(create)
             }
             Some(_) if kept.is_created && needs_rebuilding(&kept.shape, &shape) => {
                 kept.copy = None;
                 let drop = format!("DROP TABLE {}", name.sql());
-                [drop].into_iter().chain(drawn.statement).collect()
+                [drop].into_iter().chain(create).collect()
             }
             Some(found) => {
                 let before = kept.is_created.then_some(&kept.shape);
@@ -48,7 +60,12 @@ impl Mirror<'_> {
             }
             connection.begin_alone(&name.sql()).await?;
             connection.execute(&statements.join("; ")).await?;
-            connection.commit().await?;
+            let identity = self.identity(table).await?;
+            if self.kept(table).identity != identity {
+                self.kept(table).identity = identity;
+                self.save(target).await?;
+            }
+            self.connection()?.commit().await?;
             statements.into_iter().for_each(|it| self.note(it));
         }
         self.kept(table).shape = shape;
@@ -83,6 +100,7 @@ impl Mirror<'_> {
             naming,
             is_keyless,
             casts: Vec::new(),
+            loosely_compared: Vec::new(),
         };
         self.connection()?.editor().prepare(&mut replica).await?;
         Ok(replica)

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::identity::Identity;
 use super::log::Place;
 use super::requests::RequestTable;
 use super::schema::KeptShape;
@@ -18,13 +19,25 @@ const FORMAT: u64 = 1;
 /// A target table that the capture has made or filled, and whose rows it may therefore replace.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Kept {
+    /// The capture's workflow and task, for as long as it lists the table.
+    pub filler: Option<String>,
     pub source: String,
     pub exclude: Vec<String>,
     /// The capture made it, and so may alter it freely.
     pub is_created: bool,
+    /// `None` until the table has been seen.
+    pub identity: Option<Identity>,
+    /// In its copy or since.
+    pub has_had_rows: bool,
     pub shape: KeptShape,
     /// `None` if the log cannot keep its rows right, so that it must be copied.
     pub copy: Option<Copied>,
+}
+
+impl Kept {
+    fn to_text(&self) -> String {
+        serde_json::to_string(self).expect("it is plain data")
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -32,6 +45,7 @@ pub struct Copied {
     /// That of its snapshot.
     pub order: u64,
     pub stamp: String,
+    pub rows_read: u64,
     /// It may lack rows that were rejected.
     pub has_rejects: bool,
 }
@@ -42,15 +56,23 @@ pub struct State {
     pub place: Option<Place>,
     /// An attempt began to read the log, and has not said that it stopped.
     pub is_streaming: bool,
+    /// How often another capture has taken one of its tables.
+    pub losses: u64,
     /// By their names in the target.
     pub tables: HashMap<String, Kept>,
+}
+
+/// Another capture that fills a table.
+pub struct Rival {
+    pub name: String,
+    pub is_streaming: bool,
 }
 
 #[derive(Clone)]
 pub struct StateTables {
     id: String,
     captures: TableName,
-    tables: TableName,
+    pub tables: TableName,
     pub requests: RequestTable,
 }
 
@@ -78,7 +100,7 @@ impl StateTables {
         let script = format!(
             "CREATE TABLE IF NOT EXISTS {} (
                 id {id} NOT NULL PRIMARY KEY, format BIGINT NOT NULL, is_streaming BIGINT NOT NULL,
-                place_order BIGINT NOT NULL, place_proof {text} NOT NULL){options};
+                place_order BIGINT NOT NULL, place_proof {text} NOT NULL, losses BIGINT NOT NULL){options};
              CREATE TABLE IF NOT EXISTS {} (
                 capture_id {id} NOT NULL, id {id} NOT NULL, target {text} NOT NULL, state {text} NOT NULL,
                 PRIMARY KEY (capture_id, id)){options};
@@ -92,10 +114,16 @@ impl StateTables {
         connection.commit().await
     }
 
+    /// In whatever format.
+    pub async fn has_place(&self, session: &mut dyn Session) -> Result<bool> {
+        let sql = format!("SELECT id FROM {} WHERE id = $1", self.captures.sql());
+        Ok(!session.query(&sql, self.as_id()).await?.is_empty())
+    }
+
     /// Without the tables.
     pub async fn read_place(&self, session: &mut dyn Session) -> Result<State> {
         let sql = format!(
-            "SELECT format, is_streaming, place_order, place_proof FROM {} WHERE id = $1",
+            "SELECT format, is_streaming, place_order, place_proof, losses FROM {} WHERE id = $1",
             self.captures.sql()
         );
         let Some(row) = session.query(&sql, self.as_id()).await?.pop() else {
@@ -112,6 +140,7 @@ impl StateTables {
                 proof: row.text(3).into(),
             }),
             is_streaming: row.flag(1),
+            losses: row.count(4),
             tables: HashMap::new(),
         })
     }
@@ -134,16 +163,16 @@ impl StateTables {
     /// Adds the capture's row, which [`Self::moving_to`] must fill in the same transaction.
     pub async fn add(&self, session: &mut dyn Session) -> Result<()> {
         let sql = format!(
-            "INSERT INTO {} (id, format, is_streaming, place_order, place_proof) VALUES ($1, {FORMAT}, 0, 0, '')",
+            "INSERT INTO {} (id, format, is_streaming, place_order, place_proof, losses) VALUES ($1, {FORMAT}, 0, 0, '', 0)",
             self.captures.sql()
         );
         session.change(&sql, self.as_id()).await.map(drop)
     }
 
-    /// A statement that matches no row if the capture has been reset.
-    pub fn moving_to(&self, place: &Place, is_streaming: bool) -> String {
+    /// A statement that matches no row if the capture has been reset, or has lost another table.
+    pub fn moving_to(&self, place: &Place, is_streaming: bool, losses: u64) -> String {
         format!(
-            "UPDATE {} SET is_streaming = {}, place_order = {}, place_proof = {} WHERE id = '{}'",
+            "UPDATE {} SET is_streaming = {}, place_order = {}, place_proof = {} WHERE id = '{}' AND losses = {losses}",
             self.captures.sql(),
             u8::from(is_streaming),
             place.order,
@@ -152,9 +181,20 @@ impl StateTables {
         )
     }
 
+    /// A statement that matches the table's record, if it has one.
+    pub fn rewriting(&self, target: &str, kept: &Kept) -> String {
+        format!(
+            "UPDATE {} SET state = {} WHERE capture_id = '{}' AND id = '{}'",
+            self.tables.sql(),
+            self.tables.dialect.literal(&kept.to_text()),
+            self.id,
+            id_of(&[target])
+        )
+    }
+
     pub async fn save(&self, session: &mut dyn Session, target: &str, kept: &Kept) -> Result<()> {
         let tables = self.tables.sql();
-        let state = serde_json::to_string(kept).expect("it is plain data");
+        let state = kept.to_text();
         let row = [&self.id, &id_of(&[target]), target, &state].map(Datum::from);
         let forget = format!("DELETE FROM {tables} WHERE capture_id = $1 AND id = $2");
         session.change(&forget, row[..2].to_vec()).await?;
@@ -163,14 +203,37 @@ impl StateTables {
         session.change(&sql, row.into()).await.map(drop)
     }
 
-    /// Other captures' records of the table no longer tell what its rows are.
+    /// By the names of their tables.
+    pub async fn rivals(&self, session: &mut dyn Session) -> Result<HashMap<String, Rival>> {
+        let sql = format!(
+            "SELECT target, state, is_streaming FROM {} kept LEFT JOIN {} other ON other.id = capture_id
+             WHERE capture_id <> $1",
+            self.tables.sql(),
+            self.captures.sql()
+        );
+        let rows = session.query(&sql, self.as_id()).await?;
+        let rivals = rows.iter().filter_map(|row| {
+            let (name, is_streaming) = (filler_in(row.text(1))?, row.flag(2));
+            Some((row.text(0).to_owned(), Rival { name, is_streaming }))
+        });
+        Ok(rivals.collect())
+    }
+
+    /// Other captures' records of the table no longer tell what its rows are, and their attempts
+    /// commit nothing more.
     pub async fn take_over(&self, session: &mut dyn Session, target: &str) -> Result<()> {
         let (tables, id) = (self.tables.sql(), id_of(&[target]));
         let row = |capture: &str| vec![capture.into(), id.as_str().into()];
         // One DELETE for them all would lock every capture's records on MySQL.
-        let others = format!("SELECT capture_id FROM {tables} WHERE capture_id <> $1 AND id = $2");
+        let others =
+            format!("SELECT capture_id, state FROM {tables} WHERE capture_id <> $1 AND id = $2");
         let forget = format!("DELETE FROM {tables} WHERE capture_id = $1 AND id = $2");
+        let captures = self.captures.sql();
+        let fence = format!("UPDATE {captures} SET losses = losses + 1 WHERE id = $1");
         for other in session.query(&others, row(&self.id)).await? {
+            if filler_in(other.text(1)).is_some() {
+                session.change(&fence, vec![other.text(0).into()]).await?;
+            }
             session.change(&forget, row(other.text(0))).await?;
         }
         Ok(())
@@ -185,4 +248,8 @@ impl StateTables {
     fn as_id(&self) -> Vec<Datum> {
         vec![self.id.as_str().into()]
     }
+}
+
+fn filler_in(record: &str) -> Option<String> {
+    serde_json::from_str::<Kept>(record).ok()?.filler
 }

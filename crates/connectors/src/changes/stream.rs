@@ -266,7 +266,9 @@ impl Stream<'_, '_> {
         self.polls += 1;
         // A table that no change reaches could otherwise stay dropped unnoticed.
         match self.polls.checked_rem(self.attempt.plan.tables.len()) {
-            Some(table) if !self.holds.is_held() => Ok(!self.attempt.exists(table).await?),
+            Some(table) if !self.holds.is_held() => {
+                Ok(!self.attempt.mirror.has_same_table(table).await?)
+            }
             _ => Ok(false),
         }
     }

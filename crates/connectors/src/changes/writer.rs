@@ -16,6 +16,8 @@ const REJECTS_PER_STORE: usize = 100;
 
 pub struct Writer {
     replicas: Vec<Arc<Replica>>,
+    /// For each table, whether it has been given a row.
+    is_filled: Vec<bool>,
     /// What the open transaction has so far.
     open: Option<(Entry, Arc<RejectLimit>)>,
 }
@@ -36,6 +38,7 @@ struct Writing<'a, 'm> {
 impl Writer {
     pub fn new(replicas: Vec<Arc<Replica>>) -> Self {
         Self {
+            is_filled: vec![false; replicas.len()],
             replicas,
             open: None,
         }
@@ -61,6 +64,11 @@ impl Writer {
     ) -> Result<Option<u64>> {
         let bytes = Arc::new(std::mem::take(&mut piece.bytes));
         let count = piece.changes.len() as u64;
+        for change in piece.changes.iter().filter(|it| it.new.is_some()) {
+            if !std::mem::replace(&mut self.is_filled[change.table], true) {
+                mirror.filled.push(change.table);
+            }
+        }
         if !self.is_open() && piece.end.is_some() && piece.changes.iter().all(fits) {
             let mut entry = Entry {
                 place: piece.end.clone(),
@@ -188,18 +196,17 @@ impl Writing<'_, '_> {
         let refusal = match (setback, new) {
             (Setback::Missing, _) if !may_lack_rows => return Err(self.no_such_row(change)),
             // A key that the target cannot even read is of a row that it never had.
-            (_, None) if may_lack_rows && !change.is_truncate => return Ok(()),
+            (Setback::Refused(_), None) if may_lack_rows && !change.is_truncate => return Ok(()),
             (Setback::Missing, None) => return Ok(()),
-            (Setback::Refused(refusal), None) => {
-                let reject = change.reject(self.mirror.plan.name(change.table), 0, refusal);
-                return Err(refused(format!("It cannot be deleted: {reject}")));
+            (Setback::Refused(refusal) | Setback::Vetoed(refusal), None) => {
+                return Err(self.undeletable(change, refusal));
             }
-            (Setback::Refused(refusal), Some(_)) => refusal,
+            (Setback::Refused(refusal) | Setback::Vetoed(refusal), Some(_)) => refusal,
             (Setback::Missing, Some(row)) if row.contains(&Span::UNCHANGED) => incomplete(),
             (Setback::Missing, Some(row)) => {
                 match self.try_edits(edit(Action::Insert, row.to_vec())).await? {
                     Ok(()) => return Ok(()),
-                    Err(Setback::Refused(refusal)) => refusal,
+                    Err(Setback::Refused(refusal) | Setback::Vetoed(refusal)) => refusal,
                     Err(Setback::Missing) => return Err(self.no_such_row(change)),
                 }
             }
@@ -209,9 +216,17 @@ impl Writing<'_, '_> {
         let new_key = new_key.map(|row| replica.naming.iter().map(|it| row[*it]).collect());
         for stale in old.map(<[_]>::to_vec).into_iter().chain(new_key) {
             // There may be no such row.
-            self.try_edits(edit(Action::Delete, stale)).await?.ok();
+            let deleted = self.try_edits(edit(Action::Delete, stale)).await?;
+            if let Err(Setback::Vetoed(refusal)) = deleted {
+                return Err(self.undeletable(change, refusal));
+            }
         }
         Ok(())
+    }
+
+    fn undeletable(&self, change: &Change, refusal: Refusal) -> model::Failure {
+        let reject = change.reject(self.mirror.plan.name(change.table), 0, refusal);
+        refused(format!("It cannot be deleted: {reject}"))
     }
 
     fn no_such_row(&self, change: &Change) -> model::Failure {

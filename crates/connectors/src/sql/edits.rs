@@ -60,6 +60,8 @@ pub struct Replica {
     pub is_named_by_primary_key: bool,
     /// PostgreSQL's, for each column: its type without the limits that a cast would cut to.
     pub casts: Vec<String>,
+    /// PostgreSQL's: the columns in which different texts may be equal.
+    pub loosely_compared: Vec<usize>,
 }
 
 impl Replica {
@@ -121,7 +123,10 @@ pub struct Work {
 pub enum Setback {
     /// A statement found fewer rows than it names.
     Missing,
+    /// For a row's values. Where they only name a row, the table cannot have it.
     Refused(Refusal),
+    /// By a trigger or a foreign key, which acts only on a row that is there.
+    Vetoed(Refusal),
 }
 
 pub type Applied = std::result::Result<(), Setback>;
@@ -148,10 +153,10 @@ pub trait Editor: Send {
     async fn apply(&mut self, work: Work) -> Result<Applied>;
 }
 
-pub fn blocking_lack(problem: String, fix: Option<String>) -> Lack {
+pub fn blocking_lack(problem: impl Into<String>, fix: impl Into<Option<String>>) -> Lack {
     Lack {
-        problem,
-        fix,
+        problem: problem.into(),
+        fix: fix.into(),
         is_blocking: true,
     }
 }

@@ -1,7 +1,7 @@
 //! One attempt writes at a time, and each goes on from what the target really has.
 
-use connectors::{Ended, capture_id, fence, held_log, reset};
-use model::{AttemptRows, FailureClass, Mode};
+use connectors::{Ended, capture_id, check_capture, fence, held_log, reset};
+use model::{AttemptRows, CopyState, FailureClass, Mode};
 use testkit::{Database, Flavour, MySqlDatabase, Proxy};
 
 use crate::capture_rig::*;
@@ -10,6 +10,8 @@ between!(every_target:
     an_attempt_that_is_fenced_commits_nothing_more,
     after_a_reset_the_capture_replaces_the_tables_that_it_filled,
     a_table_that_another_capture_has_replaced_no_longer_passes_for_copied,
+    two_captures_never_both_write_to_one_table,
+    a_later_attempt_shows_the_rows_that_were_copied,
 );
 
 async fn an_attempt_that_is_fenced_commits_nothing_more(mut capture: Capture) {
@@ -67,21 +69,91 @@ async fn a_table_that_another_capture_has_replaced_no_longer_passes_for_copied(m
     first.assert_equal("t").await;
 }
 
-#[tokio::test]
-async fn a_first_start_leaves_the_slot_that_its_namesake_is_reading() {
-    let mut capture = Capture::new(Kind::Postgres, Kind::Sqlite, &["t"]).await;
+async fn two_captures_never_both_write_to_one_table(mut first: Capture) {
+    let (source, target) = (first.source.clone(), first.target.clone());
+    create_keyless(&source, "t", "n int").await;
+    let live = first.start();
+    live.streaming().await;
+    let mut twin = Capture::between(source.clone(), target.clone(), &["t"]);
+    twin.target_settings().mode = Mode::Replace;
+    let name = |it: &Capture| format!("the capture mirror / {}", it.site.checkpoint.task);
+    let failure = twin.catch_up().await.unwrap_err();
+    assert_says(failure, &["t is being filled", &name(&first)]);
+
+    // The check lets this one by, as the same task with another source.
+    let other_source = Db::source(source.kind).await;
+    create_keyless(&other_source, "t", "n int").await;
+    other_source.run("INSERT INTO t VALUES (7)").await;
+    let mut heir = Capture::between(other_source, target, &["t"]);
+    heir.site.checkpoint.task = first.site.checkpoint.task.clone();
+    heir.site.checkpoint.scope = "another instance".into();
+    heir.target_settings().mode = Mode::Replace;
+    heir.catch_up().await.unwrap();
+    source.run("INSERT INTO t VALUES (1), (2)").await;
+    assert_says(live.failure().await, &["has taken over the target table t"]);
+    heir.assert_equal("t").await;
+    let failure = first.catch_up().await.unwrap_err();
+    assert_says(failure, &["t already has rows", &name(&heir)]);
+}
+
+async fn a_later_attempt_shows_the_rows_that_were_copied(mut capture: Capture) {
     fill(&capture.source, 3).await;
+    capture.catch_up().await.unwrap();
     let live = capture.start();
     live.streaming().await;
+    let shown = live.status().tables.remove(0);
+    assert_eq!((shown.state, shown.copied_rows), (CopyState::Copied, 3));
+    live.stop().await.unwrap();
+}
+
+#[tokio::test]
+async fn the_check_names_a_slot_that_is_gone_and_a_schema_that_sqlite_cannot_have() {
+    let mut capture = Capture::new(Kind::Postgres, Kind::Sqlite, &["t"]).await;
+    fill(&capture.source, 3).await;
+    capture.catch_up().await.unwrap();
     let elsewhere = Db::target(Kind::Sqlite).await;
     let mut namesake = Capture::between(capture.source.clone(), elsewhere, &["t"]);
     namesake.site.checkpoint = capture.site.checkpoint.clone();
+    // With no target to ask, a reset removes just the slot.
+    reset(&namesake.site).await.unwrap();
+    let lack = check_capture(&capture.site).await.unwrap().pop().unwrap();
+    assert!(lack.is_blocking);
+    assert_says(lack.problem, &["Log position lost", "reprise reset"]);
+
+    capture.target_settings().schema = Some("shop".into());
+    let failure = check_capture(&capture.site).await.unwrap_err();
+    assert_says(failure, &["Remove `schema: shop`"]);
+}
+
+#[tokio::test]
+async fn a_namesake_takes_over_a_slot_only_once_it_is_idle_and_released() {
+    let mut capture = Capture::new(Kind::Postgres, Kind::Sqlite, &["t"]).await;
+    let source = capture.source.clone();
+    fill(&source, 3).await;
+    capture.catch_up().await.unwrap();
+    let elsewhere = Db::target(Kind::Sqlite).await;
+    let mut namesake = Capture::between(source.clone(), elsewhere, &["t"]);
+    namesake.site.checkpoint = capture.site.checkpoint.clone();
     assert_eq!(capture_id(&namesake.site), capture_id(&capture.site));
+    let id = capture_id(&capture.site).unwrap();
+    let release = format!("COMMENT ON PUBLICATION reprise_{id} IS NULL;");
+    let refusal = ["kept for another target", "another name", &release];
+    assert_says(namesake.catch_up().await.unwrap_err(), &refusal);
+    assert_says(reset(&namesake.site).await.unwrap_err(), &refusal);
+
+    let live = capture.start();
+    live.streaming().await;
+    source.run(&release).await;
     let failure = namesake.catch_up().await.unwrap_err();
     assert_says(failure, &["is being read", "another name"]);
-    capture.source.run("DELETE FROM t WHERE id = 1").await;
+    source.run("DELETE FROM t WHERE id = 1").await;
     capture.until_equal("t").await;
     live.stop().await.unwrap();
+
+    namesake.catch_up().await.unwrap();
+    namesake.assert_equal("t").await;
+    reset(&namesake.site).await.unwrap();
+    assert_eq!(held_log(&namesake.site).await.unwrap(), None);
 }
 
 #[tokio::test]

@@ -97,3 +97,84 @@ async fn text_with_a_nul_is_a_reject_in_postgres() {
     let failure = capture.catch_up().await.unwrap_err();
     assert_says(failure, &["t id = 2, column note", "NUL"]);
 }
+
+/// `t` has the keys `a` and `b`, and the target's is made by `script`.
+async fn into_postgres(script: &str) -> Capture {
+    let mut capture = Capture::new(Kind::Postgres, Kind::Postgres, &["t"]).await;
+    let rows =
+        "CREATE TABLE t (id text PRIMARY KEY, n int); INSERT INTO t VALUES ('a', 1), ('b', 2)";
+    capture.source.run(rows).await;
+    capture.target.run(script).await;
+    capture.site.mapping.rules.max_rejects = 9;
+    capture.catch_up().await.unwrap();
+    capture
+}
+
+const VETO: &str =
+    "CREATE FUNCTION veto() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''not today''; END'";
+
+#[tokio::test]
+async fn a_reject_leaves_the_row_whose_key_differs_only_in_case() {
+    let mut capture =
+        into_postgres("CREATE EXTENSION citext; CREATE TABLE t (id citext PRIMARY KEY, n int)")
+            .await;
+    for change in [
+        "INSERT INTO t VALUES ('A', 3)",
+        "UPDATE t SET n = 4 WHERE id = 'A'",
+        "DELETE FROM t WHERE id = 'A'",
+    ] {
+        capture.source.run(change).await;
+        capture.catch_up().await.unwrap();
+        let rows = capture.target.rows("SELECT * FROM t ORDER BY id").await;
+        assert_eq!(rows, ["a|1", "b|2"], "{change}");
+    }
+}
+
+#[tokio::test]
+async fn after_a_reject_only_the_delete_of_a_row_that_cannot_be_there_is_passed_over() {
+    let table = "CREATE DOMAIN letter AS text CHECK (length(VALUE) = 1);
+        CREATE TABLE t (id letter PRIMARY KEY, n int CHECK (n < 100))";
+    let mut capture = into_postgres(table).await;
+    let (source, target) = (capture.source.clone(), capture.target.clone());
+    let guard = format!(
+        "{VETO}; CREATE TRIGGER guard BEFORE DELETE ON t FOR EACH ROW EXECUTE FUNCTION veto()"
+    );
+    target.run(&guard).await;
+    for change in [
+        "INSERT INTO t VALUES ('long', 3)",
+        "DELETE FROM t WHERE n = 3",
+    ] {
+        source.run(change).await;
+        capture.catch_up().await.unwrap();
+    }
+    for (change, left) in [
+        ("DELETE FROM t WHERE id = 'a'", "1"),
+        ("UPDATE t SET n = 100", "0"),
+    ] {
+        target
+            .run("ALTER TABLE t ENABLE ALWAYS TRIGGER guard")
+            .await;
+        source.run(change).await;
+        let failure = capture.catch_up().await.unwrap_err();
+        assert_says(failure, &["cannot be deleted", "not today"]);
+        target.run("ALTER TABLE t DISABLE TRIGGER guard").await;
+        capture.catch_up().await.unwrap();
+        assert_eq!(target.rows("SELECT count(*) FROM t").await, [left]);
+    }
+}
+
+#[tokio::test]
+async fn a_commit_that_the_target_refuses_is_reported_in_its_words() {
+    let mut capture = into_postgres("CREATE TABLE t (id text PRIMARY KEY, n int)").await;
+    let guard = format!(
+        "{VETO}; CREATE CONSTRAINT TRIGGER guard AFTER INSERT ON t INITIALLY DEFERRED
+         FOR EACH ROW EXECUTE FUNCTION veto(); ALTER TABLE t ENABLE ALWAYS TRIGGER guard"
+    );
+    capture.target.run(&guard).await;
+    capture.source.run("INSERT INTO t VALUES ('c', 3)").await;
+    let failure = capture.catch_up().await.unwrap_err();
+    assert_says(failure, &["At the commit", "not today"]);
+    capture.target.run("DROP TRIGGER guard ON t").await;
+    capture.catch_up().await.unwrap();
+    capture.assert_equal("t").await;
+}

@@ -11,6 +11,7 @@ between!(every_target:
     tables_are_added_removed_and_copied_again_without_the_others,
     foreign_keys_and_unique_indexes_of_the_target_do_not_change_the_result,
     a_target_table_that_is_dropped_is_made_again,
+    rows_that_refer_to_one_another_are_copied_whatever_parents_they_lack,
     a_short_text_of_a_keyless_table_can_become_a_long_one,
 );
 
@@ -70,6 +71,7 @@ async fn a_column_that_came_and_went_unseen_leaves_its_values_under_no_other_nam
         "ALTER TABLE t RENAME x TO y",
         "ALTER TABLE t DROP x; ALTER TABLE t ADD x int",
         "ALTER TABLE t DROP x",
+        "ALTER TABLE t RENAME x TO y; ALTER TABLE t ADD x int",
     ] {
         let mut capture = Capture::new(Kind::Postgres, Kind::Sqlite, &["t"]).await;
         fill(&capture.source, 3).await;
@@ -78,6 +80,24 @@ async fn a_column_that_came_and_went_unseen_leaves_its_values_under_no_other_nam
             capture.source.run(statement).await;
         }
         capture.catch_up().await.unwrap();
+        capture.assert_equal("t").await;
+    }
+}
+
+#[tokio::test]
+async fn columns_that_were_added_unseen_cost_a_copy_only_if_they_swapped_names() {
+    let swap =
+        "ALTER TABLE t RENAME x TO z; ALTER TABLE t RENAME y TO x; ALTER TABLE t RENAME z TO y";
+    for (ending, rows_read) in [("ALTER TABLE t ADD z int", 1), (swap, 3)] {
+        let mut capture = Capture::new(Kind::Postgres, Kind::Sqlite, &["t"]).await;
+        fill(&capture.source, 3).await;
+        capture.catch_up().await.unwrap();
+        let script = "ALTER TABLE t ADD x int, ADD y int; UPDATE t SET x = 1, y = 2 WHERE id = 1";
+        capture.source.run(script).await;
+        capture.source.run(ending).await;
+        let mut live = capture.start_until_idle();
+        live.end().await.unwrap();
+        assert_eq!(live.rows().read, rows_read);
         capture.assert_equal("t").await;
     }
 }
@@ -192,6 +212,21 @@ async fn foreign_keys_and_unique_indexes_of_the_target_do_not_change_the_result(
     copy_again(&capture.site, &["t".into()]).await.unwrap();
     capture.catch_up().await.unwrap();
     capture.assert_equal("child").await;
+}
+
+async fn rows_that_refer_to_one_another_are_copied_whatever_parents_they_lack(
+    mut capture: Capture,
+) {
+    let table = "CREATE TABLE t (id int PRIMARY KEY, partner int, team int";
+    let rows = "INSERT INTO t VALUES (1, 2, 5), (2, 1, 5), (3, 1, 5), (4, 9, 5)";
+    capture.source.run(&format!("{table}); {rows}")).await;
+    let theirs = format!(
+        "CREATE TABLE teams (id int PRIMARY KEY); {table},
+         FOREIGN KEY (partner) REFERENCES t (id), FOREIGN KEY (team) REFERENCES teams (id))"
+    );
+    capture.target.run(&theirs).await;
+    capture.catch_up().await.unwrap();
+    capture.assert_equal("t").await;
 }
 
 async fn a_target_table_that_is_dropped_is_made_again(mut capture: Capture) {

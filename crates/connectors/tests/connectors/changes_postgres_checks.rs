@@ -89,6 +89,18 @@ async fn a_keyless_table_that_is_added_later_can_still_be_updated() {
 }
 
 #[tokio::test]
+async fn no_statement_that_is_named_takes_a_table_from_an_ordinary_owner() {
+    let script = format!("{KEYED}; CREATE ROLE shop_owner; ALTER TABLE t OWNER TO shop_owner");
+    let mut source = Source::new(&script, &["t"]).await;
+    let url = source.database.create_user("outsider", "secret").await;
+    source.subscription.database.url = url;
+    source.run("ALTER ROLE outsider REPLICATION").await;
+    assert_each_has(&source.lacks().await, &["GRANT shop_owner TO outsider;"]);
+    source.run("GRANT shop_owner TO outsider").await;
+    assert_streams(&source).await;
+}
+
+#[tokio::test]
 async fn the_statements_that_are_named_give_a_role_all_that_it_needs() {
     let script = "CREATE SCHEMA shop; CREATE TABLE shop.t (id int PRIMARY KEY, note text);
         ALTER TABLE shop.t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;

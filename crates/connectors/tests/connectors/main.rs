@@ -6,6 +6,7 @@ mod capture_recovery;
 mod capture_rejects;
 mod capture_rig;
 mod capture_tables;
+mod capture_tampering;
 mod capture_verify;
 mod changes_mysql_checks;
 mod changes_mysql_faults;

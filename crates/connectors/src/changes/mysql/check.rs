@@ -7,11 +7,11 @@ use model::Lack;
 
 use super::definition::Definition;
 use super::files::{is_at_least, passing_id, show_status};
-use super::obstacles::blocking;
 use super::source::{Source, Table};
 use super::stream::Stream;
 use crate::fault::Result;
 use crate::sql::Dialect;
+use crate::sql::edits::blocking_lack;
 use crate::sql::mysql::server::errors::*;
 use crate::sql::mysql::server::reply_of;
 use crate::sql::mysql::session::MySqlSession;
@@ -50,7 +50,7 @@ pub async fn check(source: &Source, session: &mut MySqlSession) -> Result<Vec<La
     if !is_at_least(session, oldest) {
         let version = &session.version;
         let problem = format!("The source is {version}. A capture needs MySQL 8 or MariaDB 10.5.");
-        return Ok(vec![blocking(problem, None)]);
+        return Ok(vec![blocking_lack(problem, None)]);
     }
     let rows = session.fetch_unless(&[], VARIABLES.to_owned()).await?;
     let pairs = rows
@@ -84,7 +84,7 @@ impl Checker<'_> {
     fn risk(&mut self, problem: String, fix: Option<String>) {
         self.lacks.push(Lack {
             is_blocking: false,
-            ..blocking(problem, fix)
+            ..blocking_lack(problem, fix)
         });
     }
 
@@ -100,7 +100,7 @@ impl Checker<'_> {
             "The user lacks {right}, which is needed to {purpose}. A role counts only if it is the \
              user's default."
         );
-        self.lacks.push(blocking(
+        self.lacks.push(blocking_lack(
             problem,
             format!("GRANT {right} ON {on} TO {};", self.user),
         ));
@@ -110,7 +110,7 @@ impl Checker<'_> {
         if self.variable("log_bin") != "ON" {
             let problem = "The source keeps no binary log. Add log_bin to the [mysqld] section of \
                 its configuration file, in place of any skip-log-bin, and restart it.";
-            self.lacks.push(blocking(problem, None));
+            self.lacks.push(blocking_lack(problem, None));
         }
         for (name, needed) in NEEDED {
             let value = self.variable(name);
@@ -119,7 +119,7 @@ impl Checker<'_> {
                     "{name} is {value}, and must be '{needed}'. Sessions that are open may keep \
                      the old value until they reconnect."
                 );
-                self.lacks.push(blocking(
+                self.lacks.push(blocking_lack(
                     problem,
                     self.setting(name, &format!("'{needed}'")),
                 ));
@@ -177,7 +177,7 @@ impl Checker<'_> {
         for table in self.source.tables.iter().filter(|it| !is_logged(it)) {
             let name = table.name.sql();
             let problem = format!("The source keeps {name} out of its binary log. {advice}");
-            self.lacks.push(blocking(problem, None));
+            self.lacks.push(blocking_lack(problem, None));
         }
         let problem = format!(
             "The source filters its binary log, so it leaves out a TRUNCATE or an ALTER from a \
@@ -210,7 +210,7 @@ impl Checker<'_> {
         if is_replica || self.variable("wsrep_on") == "ON" {
             let problem = "The source is or was a replica, and does not log the changes that it \
                 receives. Add log_slave_updates to its configuration file, and restart it.";
-            self.lacks.push(blocking(problem, None));
+            self.lacks.push(blocking_lack(problem, None));
         }
         Ok(())
     }
@@ -228,9 +228,10 @@ impl Checker<'_> {
         } else {
             match Definition::read(self.source, self.session, index).await? {
                 Some(definition) => self.lacks.extend(definition.obstacles.iter().cloned()),
-                None => self
-                    .lacks
-                    .push(blocking(format!("The source has no table {sql}."), None)),
+                None => self.lacks.push(blocking_lack(
+                    format!("The source has no table {sql}."),
+                    None,
+                )),
             }
         }
         let mut earlier = self.source.tables[..index].iter();

@@ -7,16 +7,9 @@ use super::definition::Definition;
 use super::source::Table;
 use super::statements::cascade_in;
 use crate::sql::Dialect;
+use crate::sql::edits::blocking_lack;
 use crate::sql::mysql::statements::syntax_of;
 use crate::sql::statements::{Token, tokens};
-
-pub fn blocking(problem: impl Into<String>, fix: impl Into<Option<String>>) -> Lack {
-    Lack {
-        problem: problem.into(),
-        fix: fix.into(),
-        is_blocking: true,
-    }
-}
 
 /// `text` is what SHOW CREATE TABLE gives. The catalogue's tables hide foreign keys from a user who
 /// may only read.
@@ -26,7 +19,7 @@ pub fn of_table(table: &Table, text: &str) -> Vec<Lack> {
     let pair = |first, second| (tokens.windows(3)).find(|it| it[0].is(first) && it[1].is(second));
     if !tokens.get(1).is_some_and(|it| it.is("TABLE")) {
         let problem = format!("{name} is a view. Capture the tables that it reads.");
-        return vec![blocking(problem, None)];
+        return vec![blocking_lack(problem, None)];
     }
     let mut lacks = Vec::new();
     if let Some([.., engine]) = pair("ENGINE", "=").filter(|it| !it[2].is("InnoDB")) {
@@ -34,7 +27,7 @@ pub fn of_table(table: &Table, text: &str) -> Vec<Lack> {
             "{name} is a {} table, which gives no consistent copy. It must be InnoDB.",
             engine.text
         );
-        lacks.push(blocking(
+        lacks.push(blocking_lack(
             problem,
             format!("ALTER TABLE {sql} ENGINE = InnoDB;"),
         ));
@@ -44,7 +37,7 @@ pub fn of_table(table: &Table, text: &str) -> Vec<Lack> {
             "{name} is system-versioned, so the log mixes its rows with their history. Leave it \
              out, or drop that history."
         );
-        lacks.push(blocking(
+        lacks.push(blocking_lack(
             problem,
             format!("ALTER TABLE {sql} DROP SYSTEM VERSIONING;"),
         ));
@@ -68,7 +61,7 @@ fn of_constraint(table: &Table, tokens: &[Token], text: &str) -> Option<Lack> {
         key.text,
         plain.trim_end()
     );
-    Some(blocking(problem, fix))
+    Some(blocking_lack(problem, fix))
 }
 
 /// `all` still has the columns that are left out.
@@ -83,10 +76,10 @@ pub fn of_columns(table: &Table, all: &Definition, charsets: &Charsets) -> Vec<L
             }
             Some(_) => continue,
         };
-        lacks.push(blocking(problem, None));
+        lacks.push(blocking_lack(problem, None));
     }
     if all.columns.iter().all(|it| table.excludes(&it.field.name)) {
-        lacks.push(blocking(
+        lacks.push(blocking_lack(
             format!("exclude: no column of {name} is left."),
             None,
         ));
@@ -100,7 +93,7 @@ pub fn of_columns(table: &Table, all: &Definition, charsets: &Charsets) -> Vec<L
             .filter(|_| charsets.of(column).is_none());
         lacks.push(if declared.ends_with("/* mariadb-5.3 */") {
             let problem = format!("{this} is in an old format, which the log does not describe.");
-            blocking(problem, format!("ALTER TABLE {sql} FORCE;"))
+            blocking_lack(problem, format!("ALTER TABLE {sql} FORCE;"))
         } else if table.excludes(column_name) {
             continue;
         } else if let Some(charset) = unknown_charset {
@@ -108,7 +101,7 @@ pub fn of_columns(table: &Table, all: &Definition, charsets: &Charsets) -> Vec<L
                 "{this} is in the character set {charset}, which cannot be read from the log. \
                  Exclude it, or convert it."
             );
-            blocking(
+            blocking_lack(
                 problem,
                 format!("ALTER TABLE {sql} CONVERT TO CHARACTER SET utf8mb4;"),
             )
@@ -123,7 +116,7 @@ pub fn of_columns(table: &Table, all: &Definition, charsets: &Charsets) -> Vec<L
                 .unwrap_or_default()
                 .replace("year(2)", "year");
             let quoted = Dialect::MySql.quoted(column_name);
-            blocking(
+            blocking_lack(
                 problem,
                 format!("ALTER TABLE {sql} MODIFY {quoted} {plain};"),
             )

@@ -37,6 +37,8 @@ pub struct Entry {
     /// The server's.
     pub version: u32,
     pub is_owned: bool,
+    /// As SQL text, unless it is a superuser.
+    pub ordinary_owner: Option<String>,
     pub may_use_schema: bool,
     pub hides_rows: bool,
     pub last_column: i16,

@@ -14,6 +14,7 @@ SELECT (
         'role', quote_ident(current_user),
         'version', current_setting('server_version_num')::int,
         'is_owned', pg_has_role(own.relowner, 'USAGE'),
+        'ordinary_owner', (SELECT quote_ident(rolname) FROM pg_roles WHERE pg_roles.oid = own.relowner AND NOT rolsuper),
         'may_use_schema', has_schema_privilege(space.oid, 'USAGE') IS TRUE,
         'hides_rows', row_security_active(own.oid),
         'last_column', own.relnatts,

@@ -202,8 +202,8 @@ impl Decoder {
                 events.push(Event::Shape { table, shape });
             }
             Ok(_) => {}
-            Err(why) => {
-                let drift = Drift::Unfollowable(why.clone());
+            Err(drift) => {
+                let drift = drift.clone();
                 events.push(Event::Drift { table, drift });
                 return Some(None);
             }

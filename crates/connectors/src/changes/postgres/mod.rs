@@ -13,6 +13,7 @@ mod message;
 mod place;
 mod publication;
 mod relations;
+mod reservation;
 mod rows;
 mod server_lacks;
 mod slot;
@@ -59,6 +60,14 @@ impl Log for PostgresLog {
             (name.schema.unwrap_or_default(), name.name)
         }));
         Ok((only_text(&mut self.control, SERVER_IDENTITY).await?, names))
+    }
+
+    async fn refuse_unless_for(&mut self, target: &str) -> Result<()> {
+        reservation::refuse_unless_for(&mut self.control, target).await
+    }
+
+    async fn reserve_for(&mut self, target: &str) -> Result<()> {
+        reservation::reserve_for(&mut self.control, target).await
     }
 
     async fn begin(&mut self) -> Result<Place> {

@@ -3,6 +3,8 @@
 //! PostgreSQL refuses to update or delete in a published table whose rows the log cannot name, so
 //! no such table is ever added, and one that becomes such is taken out.
 
+use std::collections::{HashMap, HashSet};
+
 use super::catalogue::{self, Entry};
 use super::control::Control;
 use super::table_lacks;
@@ -79,11 +81,14 @@ pub async fn cover(control: &mut Control, only: Option<usize>) -> Result<()> {
         None => catalogue::entries(control).await?,
     };
     let entries = Vec::from_iter(entries.into_iter().flatten());
-    let mut covered = Vec::new();
+    let by_id: HashMap<_, _> = entries.iter().map(|it| (it.id, it)).collect();
+    let mut covered = HashSet::new();
     for member in control.query(MEMBERS, vec![name.as_str().into()]).await? {
         let (id, is_filtered) = (member.count(0) as u32, member.flag(2));
-        match entries.iter().find(|it| it.id == id) {
-            Some(entry) if !is_filtered && entry.names_its_rows() => covered.push(id),
+        match by_id.get(&id) {
+            Some(entry) if !is_filtered && entry.names_its_rows() => {
+                covered.insert(id);
+            }
             None if only.is_some() => {}
             _ => withdraw(control, member.text(1)).await?,
         }

@@ -8,7 +8,7 @@ use super::control::Control;
 use super::drift::excluded_is_gone;
 use super::message::Message;
 use super::values::Spelling;
-use crate::changes::log::Shape;
+use crate::changes::log::{Drift, Shape};
 use crate::fault::Result;
 use crate::sql::postgres::read_catalogue::{Origin, SourceColumn, columns_from};
 use crate::sql::session::{Datum, Session};
@@ -64,7 +64,7 @@ impl Description {
 pub struct Relation {
     pub table: usize,
     /// The error says why its rows cannot be given.
-    pub shape: std::result::Result<Arc<Shape>, String>,
+    pub shape: std::result::Result<Arc<Shape>, Drift>,
     /// For each column of the log. One that is left out has none.
     pub spellings: Vec<Option<Spelling>>,
 }
@@ -121,9 +121,19 @@ impl Relations {
             columns.push(typed);
         }
         let entry = &self.entries[index];
+        let mut shape = shape(entry, logged, &columns).map_err(Drift::Unfollowable);
+        // The log may be newer than the entry, but not than a second look.
+        if shape.is_ok()
+            && namesake(entry, &columns).is_some()
+            && let Some(now) = catalogue::entry(&mut self.control, entry.index).await?
+            && let Some(name) = namesake(&now, &columns)
+        {
+            let why = format!("its column {name} was replaced by another of that name");
+            shape = Err(Drift::NeedsCopy(why));
+        }
         Ok(Some(Relation {
             table: entry.index,
-            shape: shape(entry, logged, &columns).map(Arc::new),
+            shape: shape.map(Arc::new),
             spellings,
         }))
     }
@@ -165,6 +175,15 @@ impl Relations {
         let unused = self.control.twin();
         std::mem::replace(&mut self.control, unused).close().await;
     }
+}
+
+/// The log has only the names of columns, in their order. A column never moves further back, so a
+/// name that has done so is now another's.
+fn namesake<'a>(entry: &Entry, logged: &'a [SourceColumn]) -> Option<&'a str> {
+    let places: HashMap<_, usize> = entry.captured().map(|it| &it.name).zip(0..).collect();
+    let mut names = logged.iter().map(|it| &it.field.name).enumerate();
+    let (_, name) = names.find(|(then, name)| places.get(name).is_some_and(|now| now > then))?;
+    Some(name.as_str())
 }
 
 fn shape(

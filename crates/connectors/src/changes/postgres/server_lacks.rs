@@ -4,9 +4,9 @@ use model::{Failure, FailureClass, Lack};
 
 use super::client::Client;
 use super::control::Control;
-use super::table_lacks::{self, blocking};
-use super::{catalogue, publication};
+use super::{catalogue, publication, table_lacks};
 use crate::fault::Result;
+use crate::sql::edits::blocking_lack;
 use crate::sql::session::Row;
 
 const MIN_VERSION: u64 = 130_000;
@@ -36,7 +36,7 @@ pub async fn check(control: &mut Control) -> Result<Vec<Lack>> {
     };
     if server.count(0) < MIN_VERSION {
         let problem = "A capture needs PostgreSQL 13 or later.";
-        return Ok(vec![blocking(problem.into(), None)]);
+        return Ok(vec![blocking_lack(problem, None)]);
     }
     let (mut lacks, is_being_read) = (of_server(&server), server.flag(8));
     if lacks.is_empty() && !is_being_read {
@@ -44,7 +44,7 @@ pub async fn check(control: &mut Control) -> Result<Vec<Lack>> {
             Ok(client) => client.close().await,
             Err(failure) if is_shut_out(&failure) => lacks.push(shut_out(control, failure)),
             Err(failure) if failure.class == FailureClass::Other => {
-                lacks.push(blocking(failure.message, None));
+                lacks.push(blocking_lack(failure.message, None));
             }
             Err(failure) => return Err(failure),
         }
@@ -63,21 +63,24 @@ fn of_server(server: &Row) -> Vec<Lack> {
     if server.flag(1) {
         let problem = "The source is a standby, on which no publication can be created. Give the \
                        url of its primary.";
-        lacks.push(blocking(problem.into(), None));
+        lacks.push(blocking_lack(problem, None));
     }
     if level != "logical" {
         let problem = format!("The source's wal_level is {level}, and not logical. {RESTART}");
         let fix = "ALTER SYSTEM SET wal_level = logical;".to_owned();
-        lacks.push(blocking(problem, fix));
+        lacks.push(blocking_lack(problem, fix));
     }
     if !server.flag(5) {
         let problem = format!("The role {role} may not read the log.");
-        lacks.push(blocking(problem, format!("ALTER ROLE {role} REPLICATION;")));
+        lacks.push(blocking_lack(
+            problem,
+            format!("ALTER ROLE {role} REPLICATION;"),
+        ));
     }
     if !server.flag(6) {
         let problem = format!("The role {role} may not create a publication in {database}.");
         let fix = format!("GRANT CREATE ON DATABASE {database} TO {role};");
-        lacks.push(blocking(problem, fix));
+        lacks.push(blocking_lack(problem, fix));
     }
     let has_begun = server.flag(7);
     for (setting, what, at, needed) in [
@@ -102,7 +105,7 @@ fn of_server(server: &Row) -> Vec<Lack> {
             // A capture that has begun may have nothing to copy, and a sender may soon be free.
             lacks.push(Lack {
                 is_blocking: !has_begun,
-                ..blocking(problem, fix)
+                ..blocking_lack(problem, fix)
             });
         }
     }
@@ -121,5 +124,5 @@ fn shut_out(control: &Control, failure: Failure) -> Lack {
         "{failure} Before any line of pg_hba.conf that rejects the capture, add this one, with the \
          address of Reprise: host \"{database}\" \"{role}\" ADDRESS/32 scram-sha-256"
     );
-    blocking(problem, "SELECT pg_reload_conf();".to_owned())
+    blocking_lack(problem, "SELECT pg_reload_conf();".to_owned())
 }

@@ -1,54 +1,48 @@
 //! What a table must have before it is captured.
 
+use std::collections::HashMap;
+
 use model::Lack;
 
 use super::catalogue::{Entry, FULL_IDENTITY, PARTITIONED, PLAIN};
 use super::control::WantedTable;
 use crate::sql::Dialect;
+use crate::sql::edits::blocking_lack;
 
 /// From this release on, a published table cannot be updated if its identity has a generated column.
 const STRICT_IDENTITY_VERSION: u32 = 180_000;
 
-pub fn blocking(problem: String, fix: impl Into<Option<String>>) -> Lack {
-    Lack {
-        problem,
-        fix: fix.into(),
-        is_blocking: true,
-    }
-}
-
 fn risk(problem: String) -> Lack {
     Lack {
         is_blocking: false,
-        ..blocking(problem, None)
+        ..blocking_lack(problem, None)
     }
 }
 
 pub fn of_all(wanted: &[WantedTable], entries: &[Option<Entry>]) -> Vec<Lack> {
+    let mut by_id = HashMap::<u32, Vec<&Entry>>::new();
+    for entry in entries.iter().flatten() {
+        by_id.entry(entry.id).or_default().push(entry);
+    }
     let mut lacks = Vec::new();
     for (WantedTable { label, .. }, entry) in wanted.iter().zip(entries) {
         let Some(entry) = entry else {
             let problem = format!("The source has no table {label}. Check its name.");
-            lacks.push(blocking(problem, None));
+            lacks.push(blocking_lack(problem, None));
             continue;
         };
         lacks.extend(of_table(entry));
-        let others = || {
-            entries
-                .iter()
-                .flatten()
-                .filter(|it| it.index != entry.index)
-        };
-        for other in others().filter(|other| entry.parts.iter().any(|it| it.id == other.id)) {
+        let listed = entry.parts.iter().filter_map(|it| by_id.get(&it.id));
+        for other in listed.flatten().filter(|it| it.index != entry.index) {
             let other = &other.label;
             let problem =
                 format!("The rows of {other} are rows of {label}. List only one of them.");
-            lacks.push(blocking(problem, None));
+            lacks.push(blocking_lack(problem, None));
         }
         let heirs = entry.heirs.iter();
         lacks.extend(
             heirs
-                .filter(|(id, _)| others().all(|it| it.id != *id))
+                .filter(|(id, _)| !by_id.contains_key(id))
                 .map(|(_, heir)| {
                     risk(format!(
                         "The table {heir} inherits from {label}, and its rows are not captured \
@@ -67,7 +61,7 @@ pub fn of_table(entry: &Entry) -> Vec<Lack> {
              that it reads.",
             entry.label
         );
-        return vec![blocking(problem, None)];
+        return vec![blocking_lack(problem, None)];
     }
     [in_the_log(entry), columns(entry), rights(entry)].concat()
 }
@@ -84,12 +78,15 @@ fn in_the_log(entry: &Entry) -> Vec<Lack> {
         if part.kind != PLAIN {
             let problem =
                 format!("{subject} is a foreign table, whose changes are not in the log.");
-            lacks.push(blocking(problem, None));
+            lacks.push(blocking_lack(problem, None));
             continue;
         }
         if !part.is_logged {
             let problem = format!("{subject} is unlogged, so its changes are not in the log.");
-            lacks.push(blocking(problem, format!("ALTER TABLE {name} SET LOGGED;")));
+            lacks.push(blocking_lack(
+                problem,
+                format!("ALTER TABLE {name} SET LOGGED;"),
+            ));
         }
         if !entry.names_rows_in(part) {
             let cause = match entry.root().key.is_empty() {
@@ -102,7 +99,7 @@ fn in_the_log(entry: &Entry) -> Vec<Lack> {
                 "{subject} {cause}, and the source would refuse to update it while it is captured."
             );
             let fix = format!("ALTER TABLE {name} REPLICA IDENTITY FULL;");
-            lacks.push(blocking(problem, fix));
+            lacks.push(blocking_lack(problem, fix));
         }
         if part.identity == FULL_IDENTITY
             && has_generated
@@ -113,7 +110,7 @@ fn in_the_log(entry: &Entry) -> Vec<Lack> {
                  would refuse to update it while it is captured. Give it a primary key."
             );
             let fix = format!("ALTER TABLE {name} REPLICA IDENTITY DEFAULT;");
-            lacks.push(blocking(problem, fix));
+            lacks.push(blocking_lack(problem, fix));
         }
     }
     if entry.root().kind == PARTITIONED && entry.root().key.is_empty() {
@@ -151,12 +148,20 @@ fn columns(entry: &Entry) -> Vec<Lack> {
     if entry.included().next().is_none() {
         problems.push(format!("The table {label} has no column to capture."));
     }
-    problems.into_iter().map(|it| blocking(it, None)).collect()
+    problems
+        .into_iter()
+        .map(|it| blocking_lack(it, None))
+        .collect()
 }
 
 fn rights(entry: &Entry) -> Vec<Lack> {
     let (label, role, table) = (&entry.label, &entry.role, entry.name().sql());
     let schema = Dialect::Postgres.quoted(&entry.schema);
+    // An owner loses its rights with the table. A superuser does not, and is no role to grant.
+    let to_own = match &entry.ordinary_owner {
+        Some(owner) => format!("GRANT {owner} TO {role};"),
+        None => format!("ALTER TABLE {table} OWNER TO {role};"),
+    };
     let needs = [
         (
             !entry.may_use_schema,
@@ -171,7 +176,7 @@ fn rights(entry: &Entry) -> Vec<Lack> {
         (
             !entry.is_owned && entry.membership.is_none(),
             format!("must own {label}, or be a member of the role that does, to publish it"),
-            format!("ALTER TABLE {table} OWNER TO {role};"),
+            to_own,
         ),
         (
             entry.hides_rows,
@@ -181,6 +186,6 @@ fn rights(entry: &Entry) -> Vec<Lack> {
     ];
     let unmet = needs.into_iter().filter(|(is_unmet, ..)| *is_unmet);
     unmet
-        .map(|(_, problem, fix)| blocking(format!("The role {role} {problem}."), fix))
+        .map(|(_, problem, fix)| blocking_lack(format!("The role {role} {problem}."), fix))
         .collect()
 }

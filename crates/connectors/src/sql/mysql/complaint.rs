@@ -17,9 +17,11 @@ pub const SUBQUERY_HAS_ROWS: u16 = 1242;
 const BAD_CHARACTER: u16 = 1366;
 const NO_PARENT: u16 = 1452;
 const CHECK_FAILED: [u16; 2] = [3819, 4025];
-/// A cut value, no partition for the row, a trigger's signals, and values that an index on an
+/// Those of a trigger.
+pub const SIGNALS: [u16; 2] = [1643, 1644];
+/// A cut value, no partition for the row, and values that an index on an
 /// expression cannot hold. Their SQLSTATE says nothing.
-const ALSO_ABOUT_A_ROW: [u16; 7] = [CUT, 1526, 1643, 1644, CUT_FOR_INDEX, 3752, 3907];
+const ALSO_ABOUT_A_ROW: [u16; 5] = [CUT, 1526, CUT_FOR_INDEX, 3752, 3907];
 /// Warnings of deprecated syntax in the table's definition, and of the binary log's format.
 const ABOUT_THE_STATEMENT: [u16; 6] = [1287, 1592, 1681, 3719, 3720, 3778];
 
@@ -62,7 +64,7 @@ impl Complaint {
         let (number, class) = (reply.number(), reply.code()?.get(..2)?);
         let known = [SUBQUERY_HAS_ROWS, BAD_CHARACTER, ROW_TOO_WIDE];
         let is_about_a_row = matches!(class, "22" | "23" | "45")
-            || [&known[..], &CHECK_FAILED, &ALSO_ABOUT_A_ROW]
+            || [&known[..], &CHECK_FAILED, &SIGNALS, &ALSO_ABOUT_A_ROW]
                 .iter()
                 .any(|numbers| numbers.contains(&number));
         is_about_a_row.then(|| Self::new(number, reply.message()))

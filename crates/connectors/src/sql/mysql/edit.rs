@@ -5,7 +5,7 @@ use async_trait::async_trait;
 use model::Lack;
 
 use super::catalogue::{OF_TABLE, Rules, by_name};
-use super::complaint::{Complaint, SUBQUERY_HAS_ROWS};
+use super::complaint::{Complaint, SIGNALS, SUBQUERY_HAS_ROWS};
 use super::edit_script::Script;
 use super::literals::Literals;
 use super::session::MySqlSession;
@@ -33,6 +33,7 @@ impl Editor for MySqlSession {
     }
 
     async fn act_as_replica(&mut self) -> Result<()> {
+        self.checks_foreign_keys = false;
         self.execute("SET foreign_key_checks = 0").await
     }
 
@@ -152,7 +153,11 @@ impl MySqlSession {
         };
         let rules = Rules::of(self, &replica.table).await?;
         let columns = Vec::from_iter(replica.columns.iter().map(|it| it.name.clone()));
-        Ok(Err(Setback::Refused(complaint.refusal(&rules, &columns))))
+        let refusal = complaint.refusal(&rules, &columns);
+        Ok(Err(match SIGNALS.contains(&complaint.number) {
+            true => Setback::Vetoed(refusal),
+            false => Setback::Refused(refusal),
+        }))
     }
 }
 

@@ -56,7 +56,8 @@ impl Inserter {
         let rules = Rules::of(session, insertion.table).await?;
         Ok(Self {
             forms: Forms::of(session, insertion, &rules).await?,
-            tree: Tree::of(insertion.table, &columns, &rules),
+            tree: Tree::of(insertion.table, &columns, &rules)
+                .filter(|_| session.checks_foreign_keys),
             columns,
             rules,
             pace: Pace::default(),

@@ -26,6 +26,8 @@ pub struct MySqlSession {
     pub connection: sqlx::MySqlConnection,
     pub watch: Watch<OwnSession>,
     pub is_mariadb: bool,
+    /// False once it acts as a replica.
+    pub checks_foreign_keys: bool,
     pub version: String,
     /// The server's `innodb_flush_log_at_trx_commit`.
     pub flush_setting: u64,
@@ -69,6 +71,7 @@ impl MySqlSession {
             connection,
             watch: Watch::new(OwnSession { server, lock }),
             is_mariadb: about.text(0).contains("MariaDB"),
+            checks_foreign_keys: true,
             version: about.text(0).to_owned(),
             flush_setting: about.count(1),
             max_packet_bytes: about.count(2) as usize,

@@ -28,6 +28,7 @@ const AS_REPLICA: &str = "SET standard_conforming_strings = on; SET jit = off; S
     DO $$ BEGIN SET session_replication_role = replica; EXCEPTION WHEN insufficient_privilege THEN END $$";
 /// A wrong count fails its statement, by a cast of this to a number.
 const MISCOUNT: &str = "reprise expected another count of rows than ";
+const STILL_REFERENCED: [&str; 2] = ["23001", "23503"];
 /// Fewer are not worth the round trips of a COPY.
 const MIN_COPIED_ROWS: usize = 100;
 const MESSAGE_BYTES: usize = 256 << 10;
@@ -81,7 +82,7 @@ impl Editor for PostgresSession {
             return Ok(Vec::new());
         };
         let (name, role, mut lacks) = (table.sql(), row.text(0), Vec::new());
-        let mut lack = |problem: &str, fix| {
+        let mut lack = |problem: &str, fix: Option<String>| {
             let problem = format!("The target table {} {problem}", table.name);
             lacks.push(blocking_lack(problem, fix));
         };
@@ -130,7 +131,10 @@ impl Editor for PostgresSession {
 
     async fn prepare(&mut self, replica: &mut Replica) -> Result<()> {
         let sql = format!(
-            "SELECT attname::text, format_type(atttypid, -1) FROM pg_attribute
+            "SELECT attname::text, format_type(atttypid, -1),
+                EXISTS (SELECT FROM pg_collation rule, pg_type type WHERE rule.oid = attcollation AND type.oid = atttypid
+                    AND (NOT collisdeterministic OR typnamespace <> 'pg_catalog'::regnamespace))
+             FROM pg_attribute
              WHERE attnum > 0 AND NOT attisdropped AND attrelid = (SELECT own.oid {OWN_TABLE})"
         );
         let types = self.query(&sql, by_name(&replica.table)).await?;
@@ -139,6 +143,10 @@ impl Editor for PostgresSession {
             found.map_or(column.declared.clone(), |row| row.text(1).to_owned())
         });
         replica.casts = casts.collect();
+        let loose = types.iter().filter(|row| row.flag(2));
+        let loose =
+            loose.filter_map(|row| replica.columns.iter().position(|it| it.name == row.text(0)));
+        replica.loosely_compared = loose.collect();
         Ok(())
     }
 
@@ -188,7 +196,14 @@ impl PostgresSession {
         let RowError { reply, .. } =
             RowError::of(error, "", &[]).ok_or_else(|| self.server().failure(error))?;
         let column = reply.column().map(str::to_owned);
-        Ok(Setback::Refused(Refusal::by_target(column, &said(reply))))
+        let refusal = Refusal::by_target(column, &said(reply));
+        let is_by_trigger = reply.r#where().is_some_and(|it| it.contains("PL/"));
+        Ok(
+            match is_by_trigger || STILL_REFERENCED.contains(&reply.code()) {
+                true => Setback::Vetoed(refusal),
+                false => Setback::Refused(refusal),
+            },
+        )
     }
 
     async fn copy_rows(&mut self, edit: &Edit, bytes: &[u8]) -> sqlx::Result<u64> {
@@ -238,7 +253,15 @@ fn write_edit(out: &mut Vec<u8>, edit: &Edit, bytes: &[u8]) {
     let value = |at: usize| format!("given.v{at}::{}", replica.casts[columns[at]]);
     let is_named = || {
         let naming = replica.naming.iter().enumerate();
-        let each = naming.map(|(at, it)| format!("own.{} = {}", replica.quoted(*it), value(at)));
+        let each = naming.map(|(at, it)| {
+            let (column, value) = (replica.quoted(*it), value(at));
+            match replica.loosely_compared.contains(it) {
+                true => format!(
+                    "own.{column} = {value} AND own.{column}::text COLLATE \"C\" = {value}::text"
+                ),
+                false => format!("own.{column} = {value}"),
+            }
+        });
         format!(" WHERE {}", joined(each, " AND "))
     };
     let (head, tail) = match &edit.action {
