@@ -367,3 +367,17 @@ async fn deleting_the_workflow_removes_its_slot_and_publication() {
         .await;
     assert_eq!(leftovers(&source).await, 0);
 }
+
+#[tokio::test]
+async fn deploy_says_that_a_live_capture_keeps_its_old_columns() {
+    let (source, target) = (source_with(ORDERS).await, Database::create().await);
+    let site = Site::serving().await;
+    let id = site
+        .start_capture(&source.url(), &target.url(), "changes: [orders]")
+        .await;
+    site.until_streaming(id).await;
+    let narrower = workflow("changes: [{ table: orders, exclude: [note] }]", "");
+    site.write("flow.yaml", narrower);
+    let said = site.reprise(&["deploy", "flow.yaml"]).stderr;
+    assert!(said.contains(&format!("reprise cancel {id}")), "{said}");
+}

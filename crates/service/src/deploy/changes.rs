@@ -37,6 +37,10 @@ impl Reprise {
             unstored: &parsed.files,
         };
         let same_meaning = before.is_some_and(|it| it.workflow.fingerprint == fingerprint);
+        let mut warnings = candidate.warnings.clone();
+        if before.is_some() && !same_meaning {
+            warnings.extend(self.outdated_captures(name).await?);
+        }
         Ok(WorkflowChange {
             name: name.clone(),
             change,
@@ -56,9 +60,23 @@ impl Reprise {
                 false => self.lost_recoveries(name, Some(fingerprint)).await?,
             },
             destroys: Vec::new(),
-            warnings: candidate.warnings.clone(),
+            warnings,
             leftovers: None,
         })
+    }
+
+    /// A capture may never end, and so never come to a new version by itself.
+    async fn outdated_captures(&self, name: &str) -> Result<Vec<String>> {
+        let captures = self.engine.captures(Some(name)).await?;
+        let warnings = captures.iter().filter(|it| it.is_live).map(|capture| {
+            let (task, id) = (&capture.task, capture.instance);
+            format!(
+                "The capture {task} is live, and keeps the tables and columns that it started with. \
+                 To use the new version, run `reprise cancel {id}`, and then `reprise recover {id} \
+                 --definition current`."
+            )
+        });
+        Ok(warnings.collect())
     }
 
     pub(super) async fn removal_of(
