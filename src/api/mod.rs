@@ -117,15 +117,19 @@ pub fn router(service: Arc<dyn Service>) -> Router {
         .route("/instances", get(instances::page))
         .route(
             "/instances/recover",
-            post(|call, fields| operations::in_bulk(BulkAction::Recover, call, fields)),
+            post(|call, query, fields| {
+                operations::in_bulk(BulkAction::Recover, call, query, fields)
+            }),
         )
         .route(
             "/instances/cancel",
-            post(|call, fields| operations::in_bulk(BulkAction::Cancel, call, fields)),
+            post(|call, query, fields| {
+                operations::in_bulk(BulkAction::Cancel, call, query, fields)
+            }),
         )
         .route(
             "/instances/abort",
-            post(|call, fields| operations::in_bulk(BulkAction::Abort, call, fields)),
+            post(|call, query, fields| operations::in_bulk(BulkAction::Abort, call, query, fields)),
         )
         .route("/instances/{id}/skip", post(operations::skip))
         .route("/causes", get(operations::causes))

@@ -17,13 +17,19 @@ use super::{
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Nothing {}
+pub struct Nothing {}
 
 pub async fn causes(call: Call, Query(filter): Query<Filter>) -> Answer<Items<CauseGroup>> {
     list(call.service.causes(&call.caller, filter_of(&filter)?).await)
 }
 
-pub async fn in_bulk(action: BulkAction, call: Call, mut fields: Fields) -> Answer<BulkReport> {
+/// It takes no query, so that a `?dry_run=true` is refused and never taken for a real order.
+pub async fn in_bulk(
+    action: BulkAction,
+    call: Call,
+    _: Query<Nothing>,
+    mut fields: Fields,
+) -> Answer<BulkReport> {
     let chosen = match (
         fields.take("ids")?,
         fields.take::<Option<Filter>>("filter")?,
@@ -32,6 +38,10 @@ pub async fn in_bulk(action: BulkAction, call: Call, mut fields: Fields) -> Answ
         // A script's unset variable must not widen the filter.
         (None, Some(filter)) if filter.values().any(String::is_empty) => {
             return Err(Error::in_field("filter", "One of its fields is empty.").into());
+        }
+        (None, Some(filter)) if filter.is_empty() => {
+            let message = "It is empty. Give at least one field, such as state or since.";
+            return Err(Error::in_field("filter", message).into());
         }
         (None, Some(filter)) => Chosen::Filter(filter_of(&filter)?),
         _ => return Err(Error::in_field("ids", "Give either ids or a filter.").into()),
