@@ -109,6 +109,10 @@ test("Recover offers a choice only when it applies, and shows the plan for it", 
   await press(dialog, "Recover");
   await expect(dialog.getByRole("alert")).toHaveText([/Choose the definition/, /Tick this/]);
   await expect(dialog).toContainText(/command: echo sent.*command: echo sent anew.*staging table/s);
+  await expect(dialog).toContainText(/For the business date \d{4}-/);
+  await page.setViewportSize({ width: 390, height: 500 });
+  const hidden = await dialog.locator("#plan").evaluate((plan) => plan.scrollHeight - plan.clientHeight);
+  expect(hidden).toBe(0);
 
   await dialog.getByLabel("Definition").selectOption("current");
   await dialog.getByLabel("Recover out of order").check();

@@ -88,6 +88,7 @@ pub fn view(
         }
     });
     let body = view! {
+        <p class="muted">{format!("For the business date {}.", instance.date)}</p>
         <ol id="plan" class="entries plan" aria-label="Plan" tabindex="0">
             {plan.steps.iter().map(step).collect_view()}
         </ol>

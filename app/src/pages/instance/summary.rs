@@ -53,6 +53,7 @@ pub fn heading(instance: &InstanceView, plan: Option<&RecoveryPlan>, page: &Link
                 <span class="id">{instance.id.to_string()}</span>
                 <div class="title">
                     <h1>{instance.workflow.clone()}</h1>
+                    <span id="instance-date" class="muted">{instance.date.to_string()}</span>
                     <span id="instance-state"><InstanceStatus instance /></span>
                 </div>
             </div>
