@@ -1,6 +1,6 @@
 //! Advice for a name that is not known.
 
-const MAX_LISTED: usize = 12;
+const MAX_LISTED: usize = 25;
 
 /// A sentence that offers the nearest of `known`, or lists them if none is near.
 pub(crate) fn instead_of<'a>(given: &str, known: impl IntoIterator<Item = &'a str>) -> String {
@@ -12,10 +12,9 @@ pub(crate) fn instead_of<'a>(given: &str, known: impl IntoIterator<Item = &'a st
     if known.is_empty() {
         return "The workflow has none.".to_owned();
     }
-    let more = if known.len() > MAX_LISTED {
-        ", ..."
-    } else {
-        ""
+    let more = match known.len().saturating_sub(MAX_LISTED) {
+        0 => String::new(),
+        more => format!(" and {more} more"),
     };
     known.truncate(MAX_LISTED);
     format!("Choose from `{}`{more}.", known.join("`, `"))

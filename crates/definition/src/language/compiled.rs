@@ -135,6 +135,13 @@ impl Template {
         }
     }
 
+    /// The names, if it is one `{{ }}` that gives a list of text.
+    pub fn render_list(&self, scope: &Scope) -> Option<Vec<String>> {
+        let value = self.lone_expression()?.eval(scope).ok()?;
+        let names = value.as_array()?.iter();
+        names.map(|it| it.as_str().map(str::to_owned)).collect()
+    }
+
     /// As `render_name`, but `drop/{{ name }}` with no name must not come to mean all of `drop/`.
     pub fn render_path(&self, scope: &Scope) -> Result<String, EvalError> {
         let path = self.render_name(scope)?;
@@ -164,6 +171,15 @@ impl Expression {
         let free = compile(source.to_owned())?.undeclared_variables(false);
         let program = compile(rewrite::with_calls(source, &tokens))?;
         Compiled::new(source, &tokens, &free, program).map(Self)
+    }
+
+    /// Whether it reads what tasks gave, directly or through an assignment.
+    pub fn reads_results(&self) -> bool {
+        self.0.reads("tasks") || self.0.reads("vars")
+    }
+
+    pub fn reads_params(&self) -> bool {
+        self.0.reads("params")
     }
 
     pub fn eval(&self, scope: &Scope) -> Result<crate::Value, EvalError> {

@@ -47,8 +47,11 @@ impl<P> Compiled<P> {
     }
 
     pub fn reads_variables(&self) -> bool {
-        let mut roots = self.references.iter().map(|reference| reference.segment(0));
-        roots.any(|root| root == Some("variables"))
+        self.reads("variables")
+    }
+
+    pub fn reads(&self, root: &str) -> bool {
+        self.references.iter().any(|it| it.segment(0) == Some(root))
     }
 
     fn explain_undefined(&self, scope: &Scope) -> String {

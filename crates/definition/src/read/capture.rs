@@ -24,7 +24,6 @@ const SOURCE_KEYS: &[&str] = &["connection", "url", "changes", "idle_time", "max
 const TABLE_KEYS: Keys = Keys {
     owner: "a captured table",
     known: &["table", "as", "exclude"],
-    unsupported: &[],
 };
 
 /// Whether the source asks for changes, even if it has mistakes.

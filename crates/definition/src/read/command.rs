@@ -21,7 +21,6 @@ const SET_BY_REPRISE: &[&str] = &[
 const SECRET_KEYS: Keys = Keys {
     owner: "an `env` value",
     known: &["secret"],
-    unsupported: &[],
 };
 
 pub(super) fn read(

@@ -49,6 +49,9 @@ fn read_any(reader: &mut Reader<'_>, key: &str, node: &Rc<Node>) -> Option<Datab
     reader.template(node).map(Database::Connection)
 }
 
+/// How those that commands are given begin. Any other `$` may be part of a file's name.
+const SHELL_VARIABLES: [&str; 4] = ["$REPRISE_", "${REPRISE_", "$PARAM_", "${PARAM_"];
+
 pub(super) fn read_path(
     reader: &mut Reader<'_>,
     node: &Rc<Node>,
@@ -58,6 +61,19 @@ pub(super) fn read_path(
     if path.fixed_parts().iter().any(|part| part.contains("://")) {
         reader.unsupported(node, "A url as `file`", advice);
         return None;
+    }
+    let has_variable = |part: &str| SHELL_VARIABLES.iter().any(|it| part.contains(it));
+    if path
+        .fixed_parts()
+        .into_iter()
+        .chain(path.literal())
+        .any(has_variable)
+    {
+        let advice = "Write a template, such as `{{ instance.date }}` or `{{ params.region }}`.";
+        return reader.refuse(
+            node,
+            format!("Only a command fills in `$` variables. {advice}"),
+        );
     }
     Some(path)
 }

@@ -16,8 +16,6 @@ pub(super) type Entry<'n> = (&'n Rc<Node>, &'n Rc<Node>);
 pub(super) struct Keys {
     pub owner: &'static str,
     pub known: &'static [&'static str],
-    /// Keys that are kept for later releases, each with what to do instead.
-    pub unsupported: &'static [(&'static str, &'static str)],
 }
 
 pub(super) struct Fields<'n> {
@@ -88,14 +86,14 @@ impl Reader<'_> {
     }
 
     pub fn fields<'n>(&mut self, node: &'n Node, keys: &Keys) -> Option<Fields<'n>> {
-        let Keys { owner, known, .. } = *keys;
+        let Keys { owner, known } = *keys;
         let expected = format!("the keys of {owner}: `{}`", known.join("`, `"));
         let mut entries = self.entries(node, &expected)?;
         let given = entries.len();
         entries.retain(|(key, _)| {
             let name = key.scalar().unwrap_or_default();
-            if let Some((_, advice)) = keys.unsupported.iter().find(|(later, _)| *later == name) {
-                self.unsupported(key, &format!("`{name}` in {owner}"), advice);
+            if let Some(advice) = advice_on(name, known) {
+                self.report(key, format!("`{name}` is not a key of {owner}. {advice}"));
             } else if !known.contains(&name) {
                 self.unknown(key, &format!("a key of {owner}"), known.iter().copied());
             }
@@ -155,6 +153,20 @@ impl Reader<'_> {
                 self.report(node, format!("`{key}` {why}"));
             }
         }
+    }
+}
+
+/// For keys that are no slips of the pen, and so have no nearest key.
+fn advice_on(key: &str, known: &[&str]) -> Option<&'static str> {
+    match key {
+        _ if known.contains(&key) => None,
+        "depends_on" | "needs" | "dependencies" if known.contains(&"after") => {
+            Some("Did you mean `after`?")
+        }
+        "timeout" if known.contains(&"stable_for") || known.contains(&"approvers") => {
+            Some("It goes on the task, beside `name`.")
+        }
+        _ => None,
     }
 }
 

@@ -35,7 +35,6 @@ const KEYS: Keys = Keys {
         "max_rejects",
         "allow_empty",
     ],
-    unsupported: &[],
 };
 
 /// `strategy` is the task's own `recovery_strategy`.

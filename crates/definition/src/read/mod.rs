@@ -59,7 +59,6 @@ const KEYS: Keys = Keys {
         "tasks",
         "on_failure",
     ],
-    unsupported: &[],
 };
 
 pub(crate) fn workflow(

@@ -11,7 +11,6 @@ use crate::{Notification, Template, yaml::Node};
 const KEYS: Keys = Keys {
     owner: "a notification",
     known: &["to", "subject", "body"],
-    unsupported: &[],
 };
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Notification> {

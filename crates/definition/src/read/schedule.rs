@@ -15,7 +15,6 @@ const KEYS: Keys = Keys {
     known: &[
         "cron", "every", "timezone", "except", "overlap", "missed", "params", "alert",
     ],
-    unsupported: &[],
 };
 
 const ALERT_KEYS: Keys = Keys {
@@ -25,7 +24,6 @@ const ALERT_KEYS: Keys = Keys {
         "not_completed_after",
         "running_longer_than",
     ],
-    unsupported: &[],
 };
 
 /// Where each field was written.
@@ -52,6 +50,13 @@ pub(super) fn read<'n>(
     reader: &mut Reader<'_>,
     node: &'n Rc<Node>,
 ) -> Option<(Schedule, Places<'n>)> {
+    if node.scalar().is_some() && !node.is_null() {
+        let examples = "`{ cron: \"30 2 * * *\" }` or `{ every: 15m }`";
+        return reader.refuse(
+            node,
+            format!("Expected the keys of a schedule, such as {examples}."),
+        );
+    }
     let fields = reader.fields(node, &KEYS)?;
     let mut places = Places {
         whole: node,

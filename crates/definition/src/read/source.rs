@@ -1,6 +1,6 @@
 //! Where a mapping reads.
 
-use std::rc::Rc;
+use std::{rc::Rc, sync::LazyLock};
 
 use super::{
     database,
@@ -25,40 +25,20 @@ const FILE_KEYS: &[&str] = &[
     "sheet",
 ];
 
-const KEYS: Keys = Keys {
-    owner: "a source",
-    known: &[
-        "file",
-        "connection",
-        "url",
-        "table",
-        "query",
-        "key",
-        "with",
-        "format",
-        "delimiter",
-        "encoding",
-        "header_row",
-        "date_format",
-        "decimal_mark",
-        "nulls",
-        "sheet",
-        "queue",
-        "destructive_read",
-        "message_key",
-        "idle_time",
-        "message_count",
-        "time_limit",
-        "changes",
-        "max_held_log",
-    ],
-    unsupported: &[],
-};
+static KNOWN: LazyLock<Vec<&str>> = LazyLock::new(|| {
+    let first: &[&str] = &["file", "connection", "url", "table", "query", "key", "with"];
+    let last: &[&str] = &["changes", "max_held_log"];
+    [first, FILE_KEYS, &["queue"], queue::KEYS, last].concat()
+});
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node, binder: &mut Binder) -> Option<Source> {
-    let fields = reader.fields(node, &KEYS)?;
+    let keys = Keys {
+        owner: "a source",
+        known: KNOWN.as_slice(),
+    };
+    let fields = reader.fields(node, &keys)?;
     if let Some(changes) = fields.get("changes") {
-        return super::capture::read_source(reader, &fields, KEYS.known, changes);
+        return super::capture::read_source(reader, &fields, keys.known, changes);
     }
     let why = "is for a source with `changes`. Remove it.";
     reader.forbid(&fields, &["max_held_log"], why);
@@ -120,6 +100,17 @@ fn read_files(reader: &mut Reader<'_>, fields: &Fields<'_>, node: &Rc<Node>) -> 
         "orders the rows of a table, and this source is a file. An upsert's goes in `target`.";
     reader.forbid(fields, &["key"], why);
     let pattern = database::read_path(reader, node, "Fetch it in a `command` task.");
+    let text = node.scalar().unwrap_or_default();
+    if text
+        .strip_suffix("}}")
+        .is_some_and(|it| it.trim_end().ends_with(".outputs.files"))
+    {
+        let advice = "Use `outputs.file` for the first, or the same glob for all of them.";
+        reader.report(
+            node,
+            format!("`file` is one path or glob, and not a list. {advice}"),
+        );
+    }
     let ending = pattern.as_ref().map_or("", |pattern| pattern.ending());
     let options = file_options::read(reader, fields, ending);
     if fields.get("format").is_none() && ending.to_ascii_lowercase().ends_with(".xls") {

@@ -26,7 +26,6 @@ const CUT_AT_COMMA: &str =
 const KEYS: Keys = Keys {
     owner: "a `sql` task",
     known: &["connection", "url", "run", "with", "transaction"],
-    unsupported: &[],
 };
 
 pub(super) fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Sql> {

@@ -16,19 +16,16 @@ const DEFAULT_STABLE_FOR: Duration = Duration::from_secs(5);
 const WAIT_KEYS: Keys = Keys {
     owner: "a `wait` task",
     known: &["file", "stable_for", "workflow"],
-    unsupported: &[],
 };
 
 const MOVE_KEYS: Keys = Keys {
     owner: "a `move` task",
     known: &["from", "to"],
-    unsupported: &[],
 };
 
 const HUMAN_KEYS: Keys = Keys {
     owner: "a `human` task",
     known: &["message", "approvers", "notify"],
-    unsupported: &[],
 };
 
 pub(super) fn read_wait(reader: &mut Reader<'_>, node: &Node) -> Option<Wait> {

@@ -25,7 +25,6 @@ const KEYS: Keys = Keys {
         "allow_empty",
         "schema",
     ],
-    unsupported: &[],
 };
 
 const FORMATS: &[FileFormat] = &[

@@ -36,13 +36,11 @@ const KEYS: Keys = Keys {
         "env",
         "params",
     ],
-    unsupported: &[],
 };
 
 const RETRY_KEYS: Keys = Keys {
     owner: "`retry`",
     known: &["attempts", "interval"],
-    unsupported: &[],
 };
 
 /// As much of a task as could be read, so that one mistake does not upset the tasks around it.
@@ -149,6 +147,15 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>, on_failure: bool) -
             TaskKind::Terminate => reader.filled_template(body).map(Action::Terminate),
         }
     });
+    if let Some(Action::Wait(Wait::Files { stable_for, .. })) = &action
+        && timeout.is_some_and(|it| it <= *stable_for)
+    {
+        let stable_for = model::elapsed(*stable_for);
+        let why = format!(
+            "would run out before a file has been still for {stable_for} (`stable_for`). Make it longer than that."
+        );
+        reader.forbid(&fields, &["timeout"], &why);
+    }
     Some(Draft {
         node: node.clone(),
         name: name.cloned(),

@@ -154,6 +154,8 @@ fn syntax_problem(text: &str, error: &ScanError) -> Problem {
     };
     let advice = if line.contains(": {{") {
         QUOTE_TEMPLATE
+    } else if line.contains("cron: *") {
+        "Put quotes around it, as in `cron: \"*/5 * * * *\"`."
     } else if line.contains('\u{a0}') {
         "This line has a no-break space. Replace it with an ordinary one."
     } else if line_above.is_some_and(|above| above.contains(":\u{a0}")) {

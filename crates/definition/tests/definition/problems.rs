@@ -202,3 +202,20 @@ fn a_file_that_is_not_one_workflow_is_refused() {
             .starts_with("line 2, column 6: This is not UTF-8")
     );
 }
+
+#[test]
+fn habits_from_other_schedulers_are_shown_what_to_write() {
+    for (head, keys, words) in [
+        (
+            "schedule:\n  cron: */5 * * * *\n",
+            "",
+            "`cron: \"*/5 * * * *\"`",
+        ),
+        ("schedule: 30 2 * * *\n", "", "{ cron: \"30 2 * * *\" }"),
+        ("", "depends_on: []", "Did you mean `after`?"),
+    ] {
+        let file = head.to_owned() + &with_tasks(&[&format!("name: a, command: x, {keys}")]);
+        let message = &problems(&file)[0].message;
+        assert!(message.contains(words), "{message}");
+    }
+}

@@ -238,3 +238,34 @@ fn nesting_is_limited_and_a_chain_of_waits_is_not() {
         [""; 0]
     );
 }
+
+#[test]
+fn mapping_is_not_given_a_list_of_files() {
+    let file = crate::with_tasks(&[
+        "name: s, wait: { file: x }",
+        "name: a, mapping: { source: { file: '{{ tasks.s.outputs.files }}' }, target: { file: o.csv } }",
+    ]);
+    assert!(crate::problems(&file)[0].message.contains("not a list"));
+}
+
+#[test]
+fn wait_that_could_never_end_well_is_refused() {
+    let cases = [
+        ("file: x_$REPRISE_DATE.csv", "{{ instance.date }}"),
+        (
+            "file: '{{ instance.date }}_${PARAM_REGION}'",
+            "Only a command",
+        ),
+        ("file: x, timeout: 1h", "It goes on the task"),
+    ];
+    crate::assert_refused("wait", &cases);
+    let hasty = crate::with_tasks(&["name: a, timeout: 1m, wait: { file: x, stable_for: 1h }"]);
+    assert!(
+        crate::problems(&hasty)[0]
+            .message
+            .contains("would run out before")
+    );
+    crate::parsed(&crate::with_tasks(&[
+        "name: a, wait: { file: US$_rates.csv }",
+    ]));
+}
