@@ -1,6 +1,9 @@
 //! `reprise deploy`: files and folders go to the server in one request.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, bail, ensure};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
@@ -19,6 +22,9 @@ use super::{
     workflow_file::{WorkflowFile, bytes_and_folder},
 };
 use crate::api::{Items, MAX_DEPLOY_BYTES, over_the_limit};
+
+/// Of faults with the same words, so that one that is in every file does not bury the others.
+const MAX_ALIKE: u64 = 5;
 
 #[derive(Args)]
 pub struct DeployArguments {
@@ -82,7 +88,15 @@ pub async fn deploy(arguments: DeployArguments, out: Output) -> anyhow::Result<E
         }
     };
     match answer {
-        Ok(Items { items }) if faults.is_empty() => return report(&items, arguments.dry_run, out),
+        Ok(Items { items }) if faults.is_empty() => {
+            let exit = report(&items, arguments.dry_run, out)?;
+            if arguments.paused && !arguments.dry_run {
+                note(
+                    "The schedules that these files define are paused. To let them run, use `reprise schedule resume` with their ids, or with --all.",
+                );
+            }
+            return Ok(exit);
+        }
         Ok(_) => {}
         Err(error) if faults.is_empty() && error.problems.is_empty() => return Err(error.into()),
         Err(error) if error.problems.is_empty() => note(&error.message),
@@ -94,11 +108,26 @@ pub async fn deploy(arguments: DeployArguments, out: Output) -> anyhow::Result<E
         }
     }
     faults.sort_by(|a, b| (&a.field, a.location).cmp(&(&b.field, b.location)));
-    for fault in &faults {
-        let line = fault.field.as_deref().map(|file| fault.in_file(file));
-        note(line.as_ref().unwrap_or(&fault.message));
-    }
+    list_faults(&faults);
     bail!("Nothing was deployed.")
+}
+
+fn list_faults(faults: &[Problem]) {
+    let (mut counts, mut cut_short) = (HashMap::<&str, u64>::new(), Vec::new());
+    for fault in faults {
+        let count = counts.entry(&fault.message).or_default();
+        *count += 1;
+        if *count <= MAX_ALIKE {
+            let line = fault.field.as_deref().map(|file| fault.in_file(file));
+            note(line.as_ref().unwrap_or(&fault.message));
+        } else if *count == MAX_ALIKE + 1 {
+            cut_short.push(fault.message.as_str());
+        }
+    }
+    for message in cut_short {
+        let places = counted(counts[message] - MAX_ALIKE, "more place");
+        note(&format!("In {places}: {message}"));
+    }
 }
 
 /// Each fault's `field` is its file.

@@ -103,7 +103,8 @@ pub fn instances(instances: &[InstanceView]) -> String {
     )
 }
 
-pub fn instance(instance: &InstanceView) -> String {
+/// `out_of_order` says why a plain recovery would be refused.
+pub fn instance(instance: &InstanceView, out_of_order: Option<String>) -> String {
     let mut lines = vec![outcome(instance), String::new()];
     let mut fact = |name: &str, value: String| lines.push(format!("{name:<12}{value}"));
     fact(
@@ -131,7 +132,13 @@ pub fn instance(instance: &InstanceView) -> String {
     for skip in &instance.skips {
         fact("Skipped", skip.sentence());
     }
-    if instance.recoverable {
+    if let Some(why) = out_of_order {
+        fact("In the way", why);
+        fact(
+            "To go on",
+            format!("reprise recover {} --out-of-order", instance.id),
+        );
+    } else if instance.recoverable {
         fact("To go on", format!("reprise recover {}", instance.id));
     }
     let rows = instance.attempts.iter().map(|attempt| {

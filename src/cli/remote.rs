@@ -1,6 +1,6 @@
 //! The commands that are clients of the API.
 
-use model::{InstanceId, InstanceView, Page, StartRequest, WorkflowView};
+use model::{InstanceId, InstanceView, Page, RecoveryPlan, StartRequest, WorkflowView};
 use reqwest::Method;
 use serde_json::json;
 
@@ -71,7 +71,15 @@ pub async fn instances(client: &Client, filter: &Filter, out: Output) -> anyhow:
 
 pub async fn show(client: &Client, id: InstanceId, out: Output) -> anyhow::Result<Exit> {
     let instance = client.instance(id).await?;
-    out.print(&instance, || print::instance(&instance))?;
+    let mut out_of_order = None;
+    if instance.recoverable && !out.json {
+        let trial = client
+            .post_to_instance(id, "recover")
+            .json(&json!({ "dry_run": true }));
+        let plan: RecoveryPlan = client.call(trial).await?;
+        out_of_order = plan.later_instance.and(plan.refusal);
+    }
+    out.print(&instance, || print::instance(&instance, out_of_order))?;
     Ok(Exit::Done)
 }
 

@@ -1,5 +1,7 @@
 //! Causes, filters, and orders for many instances.
 
+mod leaving;
+mod refusals;
 mod relatives;
 
 use model::{BulkReport, InstanceId, InstanceState};
@@ -196,6 +198,7 @@ async fn causes_lead_to_their_instances_and_each_order_has_a_result_for_each() {
         .refused("is empty");
     for body in [
         json!({}),
+        json!({ "filter": {} }),
         json!({ "filter": { "sate": "failed" } }),
         json!({ "filter": { "since": "soon" } }),
         json!({ "filter": { "workflow": "" } }),

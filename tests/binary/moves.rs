@@ -193,3 +193,18 @@ tasks:
     assert!(reason.contains("no name after its last slash"), "{reason}");
     assert_eq!(site.lines("drop/unread.csv"), ["1"]);
 }
+
+#[tokio::test]
+async fn move_takes_the_files_that_a_wait_saw_and_no_later_one() {
+    let site = Site::serving().await;
+    std::fs::create_dir(site.path("in")).unwrap();
+    site.write("in/a[1].csv", "a");
+    site.write("in/b.csv", "b");
+    site.deploy(
+        "workflow: flow\ntasks:\n  - { name: s, wait: { file: 'in/*.csv', stable_for: 0s } }\n  - { name: late, command: echo c > in/c.csv }\n  - { name: m, move: { from: '{{ tasks.s.outputs.files }}', to: done/ } }\n",
+    );
+    site.reprise(&["start", "flow", "--wait"]).ok();
+    let found = ["done/a[1].csv", "done/b.csv", "in/c.csv"].map(|it| site.lines(it).concat());
+    assert_eq!(found, ["a", "b", "c"]);
+    assert!(!site.path("in/b.csv").exists());
+}

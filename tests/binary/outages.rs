@@ -70,3 +70,28 @@ async fn each_death_of_the_server_sends_one_mail_and_a_kill_before_it_is_sent_lo
     }
     assert_eq!(site.get("/causes").await["items"][0]["instances"], 8);
 }
+
+#[tokio::test]
+async fn outage_under_many_parents_is_one_mail() {
+    let (site, mailpit) = (Site::serving().await, Mailpit::start());
+    site.alert_through(&mailpit).await;
+    let database = Database::create().await;
+    let proxy = Proxy::to(database.port());
+    proxy.refuse();
+    site.connect("dwh", &database.url_via(proxy.port())).await;
+    site.deploy("workflow: flow\ntasks: [{ name: q, sql: { connection: dwh, run: SELECT 1 } }]\n");
+    site.deploy("workflow: parent\ntasks: [{ name: sub, workflow: flow }]\n");
+    site.deploy("workflow: top\ntasks: [{ name: sub, workflow: parent }]\n");
+    let ids = ["parent", "parent", "top", "top"].map(|name| site.start(name));
+    all_reach(&site, &ids, InstanceState::Failed).await;
+    let gave_up = "[Reprise] flow: q failed, gave up";
+    assert_eq!(site.subjects_at(&mailpit).await, [gave_up]);
+
+    proxy.accept();
+    for id in ids {
+        site.order("recover", id, &["--wait"]).ok();
+    }
+    let mut subjects = site.subjects_at(&mailpit).await;
+    subjects.sort();
+    assert_eq!(subjects, [gave_up, "[Reprise] flow: q recovered"]);
+}

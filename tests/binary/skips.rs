@@ -19,6 +19,8 @@ async fn skipped_load_says_what_stays_and_its_note_outlives_a_kill() {
         .id;
     site.order("skip", id, &["load", "--note", " "])
         .refused("Say why");
+    site.order("skip", id, &["load", "--note", &"x".repeat(2001)])
+        .refused("up to 2,000 characters");
     site.order("skip", id, &["next", "--note", "x"])
         .refused("has not failed");
     let stays = format!(

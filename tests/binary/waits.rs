@@ -190,3 +190,21 @@ fn check_finds_a_cycle_among_its_files_and_only_remarks_on_a_workflow_that_it_la
     site.reprise(&["check", "a.yaml", "b.yaml"])
         .refused("b.yaml:3:34: These workflows run or wait for one another in a cycle");
 }
+
+#[tokio::test]
+async fn wait_names_the_failed_instance_that_holds_it_up() {
+    let site = Site::serving().await;
+    site.deploy("workflow: feed\ntasks: [{ name: work, command: exit 1 }]\n");
+    site.deploy("workflow: report\ntasks: [{ name: fed, wait: { workflow: feed } }]\n");
+    let report = site
+        .until_it_waits(site.start_for("report", "2027-03-01"))
+        .await;
+    assert!(report.reason.unwrap().contains("No instance of feed"));
+    let feed = site.start_for("feed", "2027-03-01");
+    site.until_state(feed, InstanceState::Failed).await;
+    let reason = site.instance(report.id).await.reason.unwrap();
+    assert!(
+        reason.contains(&format!("{feed} of feed, for 2027-03-01, is failed")),
+        "{reason}"
+    );
+}

@@ -3,11 +3,11 @@
 mod sequence;
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use machine::{Ahead, Instance};
 use model::{
     BulkAction, BulkItem, Error, InstanceId, InstanceState, PlannedAction, RecoverRequest, Result,
@@ -24,6 +24,8 @@ struct Planned {
     /// Of a stopped instance that is to be recovered.
     place: Option<Place>,
     ahead: Ahead,
+    /// The later instance for which it is refused.
+    overtaken_by: Option<InstanceId>,
     /// Those that its recovery goes on with, or replaces.
     children: Vec<InstanceId>,
     /// The instance that runs it as a task, if that one's recovery takes it along.
@@ -55,6 +57,15 @@ impl Engine {
         let Some(by) = by else {
             return Ok(planned.into_iter().map(|it| it.item).collect());
         };
+        let mut open = Vec::new();
+        if action == BulkAction::Recover {
+            let accepted = planned.iter().filter(|it| it.item.accepted);
+            let workflows: BTreeSet<_> =
+                accepted.filter_map(|it| it.item.workflow.clone()).collect();
+            for workflow in workflows {
+                open.push(self.hold_open(&workflow).await);
+            }
+        }
         let engine = self.clone();
         let orders = stream::iter(planned).map(
             move |Planned {
@@ -77,9 +88,9 @@ impl Engine {
             },
         );
         // A caller that hangs up must not leave the set half done.
-        Ok(tokio::spawn(orders.buffered(AT_ONCE).collect())
-            .await
-            .expect("an order does not panic"))
+        let items = orders.buffered(AT_ONCE).collect::<Vec<_>>();
+        let items = tokio::spawn(items.inspect(move |_| drop(open)));
+        Ok(items.await.expect("an order does not panic"))
     }
 
     /// The order is in the instance's mailbox on return, so no later instance that waits for this one
@@ -130,15 +141,19 @@ impl Engine {
             is_out_of_order: false,
         };
         let (mut place, mut children) = (None, Vec::new());
+        let mut overtaken_by = None;
         let verdict = match (instance, action) {
             (None, _) => Err(format!("There is no instance {id}.")),
             (Some(instance), BulkAction::Recover) => {
                 let (plan, version) = self.plan(&instance, how).await?;
                 item.definition_changed = plan.definition_changed;
                 item.is_out_of_order = plan.later_instance.is_some();
+                overtaken_by = plan.later_instance.filter(|_| !how.out_of_order);
                 match plan.refusal {
                     Some(why) => Err(why),
                     None if instance.state.is_live() => {
+                        let below = self.live_children(&instance).await?;
+                        children.extend(below.iter().map(|it| it.id));
                         Ok("Its wait for a retry ends now.".to_owned())
                     }
                     None => {
@@ -180,6 +195,7 @@ impl Engine {
             item,
             place,
             ahead: Ahead::default(),
+            overtaken_by,
             children,
             parent: None,
         })
@@ -190,9 +206,12 @@ impl Engine {
 fn leave_to_parents(planned: &mut [Planned]) {
     let mut parents = HashMap::new();
     for one in planned {
-        parents.extend(one.children.iter().map(|child| (*child, one.item.id)));
-        if let Some(&parent) = parents.get(&one.item.id)
-            && one.place.take().is_some()
+        let own = (one.item.id, one.place.is_none());
+        parents.extend(one.children.iter().map(|child| (*child, own)));
+        // A live parent passes down only the end of a wait, and a stopped one only a recovery.
+        if let Some(&(parent, is_live)) = parents.get(&one.item.id)
+            && one.item.accepted
+            && (is_live || one.place.take().is_some())
         {
             one.parent = Some(parent);
             one.item.message = format!("It is left to its parent {parent}.");

@@ -71,7 +71,8 @@ impl Catalog {
         }
     }
 
-    /// Starts and recoveries hold it to read, and a delete or a disable to write.
+    /// Starts and recoveries hold it to read, and a delete or a disable to write. Whoever takes
+    /// several takes them in the order of their names.
     pub fn gate(&self, workflow: &str) -> Arc<RwLock<()>> {
         let mut entries = self.entries();
         match entries.gates.get(workflow) {
@@ -111,6 +112,7 @@ impl Versions {
             }),
             later: None,
             deleted: self.deleted,
+            child_retries: false,
         }
     }
 }

@@ -60,8 +60,6 @@ pub(crate) struct Driver {
     /// The process that had the instance before this driver.
     former_owner: store::OwnerId,
     watches: watches::Watches,
-    /// The choices of the last recovery here, which hold for its children too.
-    pub recovered_with: model::RecoverRequest,
     /// It was stopped, and its parent has yet to hear that it goes on.
     pub was_revived: bool,
     /// They remove what abandoned loads had staged, and abort children.
@@ -150,7 +148,6 @@ impl Driver {
             running: HashMap::new(),
             lines: Lines::default(),
             watches: Default::default(),
-            recovered_with: Default::default(),
             was_revived: false,
             turn_watch: None,
             former_owner: stored.lease.owner,

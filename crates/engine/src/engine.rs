@@ -192,14 +192,18 @@ impl Engine {
     /// Returns once what was ordered is durable.
     pub async fn order(self: &Arc<Self>, id: InstanceId, order: Order) -> Result<InstanceView> {
         self.require_store()?;
-        let _open = match order {
-            Order::Recover { .. } => Some(
-                self.hold_open(&self.stored(id).await?.instance.workflow)
-                    .await,
-            ),
-            _ => None,
-        };
-        self.ask(id, Seed::InStore, order).await
+        if !order.may_revive() {
+            return self.ask(id, Seed::InStore, order).await;
+        }
+        let workflow = self.stored(id).await?.instance.workflow;
+        let open = self.hold_open(&workflow).await;
+        let answer = self.ask(id, Seed::InStore, order);
+        // The order stands even if its caller hangs up, and so must the guard.
+        let answer = tokio::spawn(async move {
+            let _open = open;
+            answer.await
+        });
+        answer.await.unwrap_or_else(|_| Err(shutting_down()))
     }
 
     /// Returns once the instance is no longer live.

@@ -26,6 +26,10 @@ pub enum Order {
         by: String,
         request: RecoverRequest,
     },
+    /// From an instance above it. Unlike a recovery, it never revives.
+    RetryNow {
+        by: String,
+    },
     /// A recovery that waits for other instances.
     RecoverInTurn {
         by: String,
@@ -63,6 +67,20 @@ pub enum Order {
     },
 }
 
+impl Order {
+    /// Whether it can make a stopped instance live, which a delete of its workflow must not miss.
+    pub(crate) fn may_revive(&self) -> bool {
+        matches!(
+            self,
+            Self::Recover { .. }
+                | Self::RecoverInTurn { .. }
+                | Self::Skip { .. }
+                | Self::FollowParent { .. }
+                | Self::FollowChild(_)
+        )
+    }
+}
+
 impl Driver {
     pub(crate) async fn obey(&mut self, order: Order) -> Result<()> {
         let event = match order {
@@ -94,6 +112,7 @@ impl Driver {
             } => return self.follow_parent(attempt, by, request).await,
             Order::FollowChild(child) => return self.follow_child(child).await,
             Order::TimeUp { why } => Event::TimeUp { why },
+            Order::RetryNow { by } => Event::RetryNow { by },
             Order::Admit => Event::Admitted,
             Order::Cancel { by, task: None } => Event::Cancel { by },
             Order::Cancel {
@@ -141,7 +160,7 @@ impl Driver {
             return Err(Error::refused(why));
         }
         if instance.state.is_live() {
-            return self.apply(Event::RetryNow { by }).map_err(refused);
+            return self.retry_now(by).await;
         }
         if is_on_course
             && request.from.is_none()
@@ -150,7 +169,7 @@ impl Driver {
             (self.instance.version, self.version) = (version.id, version);
             return self.go_on(by).await;
         }
-        self.recovered_with = request.clone();
+        instance.recovered_with = Some(Box::new(request.clone()));
         let event = Event::Recover {
             by,
             from: request.from,
@@ -192,7 +211,16 @@ impl Engine {
                     .or(self.store.later_instance(instance, params).await?);
             }
         }
+        around.child_retries = !self.retrying_children(instance).await?.is_empty();
         let mut plan = machine::plan_recovery(instance, around, request);
+        if let Some(id) = plan.later_instance.filter(|_| !request.out_of_order)
+            && let Some(why) = &mut plan.refusal
+        {
+            let Instance { date, state, .. } = self.stored(id).await?.instance;
+            *why += &format!(
+                " Add --from TASK to run finished tasks again. Instance {id} is for {date}, and is {state}."
+            );
+        }
         self.heed_relatives(instance, request, &mut plan).await?;
         // An unchanged definition is taken in its current version, for the sake of its passwords.
         let takes_current = |current: &Arc<Version>| match around.changed {

@@ -93,7 +93,8 @@ impl Engine {
         self.settings().secrets.get(&name).is_some()
     }
 
-    async fn carry_out(self: &Arc<Self>, release: Release) -> Result<Leftovers> {
+    async fn carry_out(self: &Arc<Self>, mut release: Release) -> Result<Leftovers> {
+        release.removals.sort();
         let (mut change, mut closed) = (store::Release::default(), Vec::new());
         change.paused = release.paused;
         for name in &release.removals {

@@ -68,7 +68,10 @@ impl Driver {
             note,
             version: version.id,
         };
-        (self.version, self.recovered_with) = (version, how);
+        self.version = version;
+        if self.instance.state.is_stopped() {
+            self.instance.recovered_with = Some(Box::new(how));
+        }
         self.apply(event)
             .map_err(|refusal| Error::refused(refusal.0))
     }

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use definition::{Action, Human, Scope, Workflow};
+use definition::{Action, Expression, Human, Scope, Task, Workflow};
 use model::{
     Approval, AttemptState, Decision, DecisionRequest, Failure, FailureClass, MailKind, Severity,
     TaskKind, Verdict, utc,
 };
 
 use crate::{
-    Attempt, Awaited, Instance, Mail, Refusal, Sequel,
+    Attempt, Awaited, Instance, Mail, Refusal,
     describe::sentence,
+    skip,
     start_task::{Unworkable, listed},
     step::Step,
     tasks::{Latest, Standing, with_followers},
@@ -82,16 +83,45 @@ impl Step<'_> {
         if definition.when.is_none() || !definition.kind().waits() {
             return false;
         }
-        let mut attempts = self.instance.attempts.iter();
-        let asked = attempts.rfind(|it| it.task == definition.name && it.wait.is_some());
-        let is_passed_over = |other: &usize| {
-            let latest = self.latest.attempt(self.instance, *other);
-            latest.is_some_and(|it| it.sequel == Sequel::PassedOver)
-        };
-        let mut passed_over = (0..workflow.tasks.len()).filter(is_passed_over);
+        let attempts = self.instance.attempts.iter();
+        let mut waits = attempts.filter(|it| it.wait.is_some() && it.hitch.is_none());
+        let asked = waits.rfind(|it| it.task == definition.name);
         asked.is_some_and(|it| !it.state.is_finished() && it.why_unskippable().is_some())
-            || (definition.kind() == TaskKind::Human
-                && passed_over.any(|other| with_followers(workflow, Some(other))[task]))
+            || (definition.kind() == TaskKind::Human && self.skipped_before(definition).is_some())
+    }
+
+    /// A task whose skipped failure may have left nulls in what `task` sees.
+    pub(crate) fn skipped_before(&self, task: &Task) -> Option<String> {
+        let own = self.skipped_predecessor(task);
+        own.or_else(|| self.skipped_above())
+    }
+
+    fn skipped_predecessor(&self, task: &Task) -> Option<String> {
+        let workflow = self.context.workflow;
+        let position = workflow.position(&task.name)?;
+        let passed_over = skip::skipped(self.instance, &self.latest)
+            .find(|it| with_followers(workflow, workflow.position(&it.task))[position])?;
+        Some(format!("task {} of {}", passed_over.task, workflow.name))
+    }
+
+    fn skipped_above(&self) -> Option<String> {
+        self.instance.parent.as_ref()?.skipped.clone()
+    }
+
+    /// For a task whose `when` is false. Only the engine knows whether its child would have asked.
+    pub(crate) fn clearance(&self, task: &Task, when: &Expression) -> Option<Awaited> {
+        let Action::Workflow(child) = &task.action else {
+            return None;
+        };
+        let skipped = if when.reads_results() {
+            self.skipped_before(task)
+        } else {
+            self.skipped_above().filter(|_| when.reads_params())
+        };
+        Some(Awaited::Clearance {
+            workflow: child.link.name.clone(),
+            skipped: skipped?,
+        })
     }
 
     pub(crate) fn decide(

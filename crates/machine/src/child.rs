@@ -7,8 +7,8 @@ use model::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Attempt, Awaited, Effect, Halt, Instance, Sequel, start_task::Unworkable, step::Step,
-    tasks::Standing, wait::instance_output,
+    Attempt, Awaited, Effect, Halt, Instance, Sequel, SharedCause, start_task::Unworkable,
+    step::Step, tasks::Standing, wait::instance_output,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +28,10 @@ pub struct ChildRecord {
     /// The same, for the task's next attempt.
     pub was_recovered: bool,
     pub lacks_approval: bool,
+    /// A task whose skipped failure may have left nulls in the parameters.
+    pub skipped: Option<String>,
+    /// What the child ended of, if other instances may have too.
+    pub outage: Option<SharedCause>,
 }
 
 /// What a child knows of the instance that runs it.
@@ -38,6 +42,8 @@ pub struct Parent {
     pub lineage: Vec<String>,
     /// The last attempt of the parent's task that has started or recovered it. Each does so once.
     pub attempt: u32,
+    /// As in its [`ChildRecord`].
+    pub skipped: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -55,6 +61,7 @@ pub struct ChildEnd {
     pub cause: String,
     /// Some `human` task in it, or in a workflow that it has yet to finish, is not finished.
     pub lacks_approval: bool,
+    pub outage: Option<SharedCause>,
 }
 
 impl ChildRecord {
@@ -114,15 +121,20 @@ impl Step<'_> {
                 return Ok(Awaited::Child(ChildRecord {
                     only_watches: earlier.was_recovered,
                     was_recovered: false,
+                    outage: None,
                     ..earlier.clone()
                 }));
             }
             Some((_, earlier, _)) => (earlier.pass + 1, earlier.id.or(earlier.replaces)),
             None => (1, None),
         };
+        let params = child.params(scope)?;
+        let skipped = self.skipped_before(self.definition_of(position));
         Ok(Awaited::Child(ChildRecord {
             workflow: name.clone(),
-            params: child.params(scope)?,
+            skipped: skipped.filter(|_| !params.is_empty()),
+            outage: None,
+            params,
             fingerprint,
             pass,
             id: None,
@@ -184,8 +196,10 @@ impl Step<'_> {
     }
 
     pub(crate) fn child_ended(&mut self, position: usize, end: ChildEnd) {
+        let is_on_time = self.lateness(position).is_none();
         let child = self.edit_child(position);
         child.lacks_approval = end.lacks_approval;
+        child.outage = end.outage.filter(|_| is_on_time);
         let (id, message) = (child.id, format!("{} {}", child.noun(), end.cause));
         let failure = Failure::new(FailureClass::Other, message);
         let now = self.context.now;
@@ -267,6 +281,7 @@ impl Step<'_> {
         }
         if is_stopped {
             (self.instance.deadline, self.instance.time_out) = (None, None);
+            self.instance.recovered_with = None;
             self.instance.recoveries = self.instance.recoveries.saturating_add(1);
             self.set_state(InstanceState::Queued);
         }

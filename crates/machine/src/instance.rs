@@ -38,6 +38,12 @@ pub struct Instance {
     pub recoveries_by_hand: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub turn: Option<Box<crate::Turn>>,
+    /// The instance that it still waited for when a person ended its wait for a turn.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub left_behind: Option<InstanceId>,
+    /// The choices of the recovery that it runs under, which hold for its children too.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub recovered_with: Option<Box<model::RecoverRequest>>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub skips: Vec<model::Skip>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -113,7 +119,7 @@ pub struct Attempt {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Hitch {
-    /// Its `when` could not be evaluated, so the next attempt decides it.
+    /// Its `when` could not be evaluated, or not be trusted, so the next attempt decides it.
     When,
     Template,
     /// It has no slot of this connection.
@@ -183,6 +189,20 @@ impl Attempt {
 }
 
 impl Instance {
+    /// Whether it has started, unless it is over and did nothing but wait and decide.
+    pub fn may_replace_work(&self) -> bool {
+        use TaskKind::{Assignment, Human, Terminate, Wait};
+        let has_worked = |it: &Attempt| {
+            it.state != AttemptState::Skipped
+                && !matches!(it.kind, Assignment | Human | Terminate | Wait)
+        };
+        let is_over = matches!(
+            self.state,
+            InstanceState::Completed | InstanceState::Aborted
+        );
+        self.started_at.is_some() && (!is_over || self.attempts.iter().any(has_worked))
+    }
+
     pub fn queued(
         id: InstanceId,
         workflow: String,
@@ -207,6 +227,8 @@ impl Instance {
             recoveries: 0,
             recoveries_by_hand: 0,
             turn: None,
+            left_behind: None,
+            recovered_with: None,
             skips: Vec::new(),
             halt: None,
             sessions: Vec::new(),

@@ -10,6 +10,8 @@ use crate::{Job, Sequel, step::Step, wait::file_outputs};
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MoveRecord {
     pub from: String,
+    /// The files, if `from` gave a list. None of them is a glob.
+    pub named: Option<Vec<String>>,
     pub to: String,
     /// Until `is_listed`, those of the time before, which stand if `from` now matches nothing.
     pub files: Vec<FileToMove>,
@@ -32,7 +34,15 @@ impl Step<'_> {
         position: usize,
         scope: &Scope,
     ) -> Result<Job, EvalError> {
-        let (from, to) = (paths.from.render_path(scope)?, paths.to.render_name(scope)?);
+        let named = paths.from.render_list(scope);
+        let from = match named.as_deref() {
+            Some([first, rest @ ..]) if !rest.is_empty() => {
+                format!("{first} and {} more", rest.len())
+            }
+            Some([only]) => only.clone(),
+            _ => paths.from.render_path(scope)?,
+        };
+        let to = paths.to.render_name(scope)?;
         let attempts = &self.instance.attempts;
         let mut earlier = attempts
             .iter()
@@ -41,11 +51,12 @@ impl Step<'_> {
         let goes_on =
             earlier.is_some_and(|it| it.sequel != Sequel::Afresh && !it.state.is_finished());
         let earlier = earlier.and_then(|it| it.moving.as_deref());
-        let earlier = earlier.filter(|it| it.from == from && it.to == to);
+        let earlier = earlier.filter(|it| it.from == from && it.named == named && it.to == to);
         let record = MoveRecord {
             files: earlier.map(|it| it.files.clone()).unwrap_or_default(),
             is_listed: goes_on && earlier.is_some_and(|it| it.is_listed),
             from,
+            named,
             to,
         };
         self.edit(position).moving = Some(Box::new(record));

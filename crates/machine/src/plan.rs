@@ -26,6 +26,8 @@ pub struct Circumstances<'a> {
     pub later: Option<InstanceId>,
     /// The workflow has been deleted since, with all that it kept at sources and targets.
     pub deleted: bool,
+    /// A child that it waits for, at any depth, waits for a retry.
+    pub child_retries: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +54,7 @@ pub fn plan_recovery(
     around: Circumstances,
     request: &RecoverRequest,
 ) -> RecoveryPlan {
-    let possible = dead_end(instance, around.original).is_none() && !around.deleted;
+    let possible = dead_end(instance, around).is_none() && !around.deleted;
     let stopped = possible && instance.state.is_stopped();
     let changed = around.changed.filter(|_| stopped);
     RecoveryPlan {
@@ -94,7 +96,8 @@ fn chosen<'a>(around: Circumstances<'a>, request: &RecoverRequest) -> &'a Workfl
 }
 
 /// Why no request at all could recover the instance.
-fn dead_end(instance: &Instance, workflow: &Workflow) -> Option<String> {
+fn dead_end(instance: &Instance, around: Circumstances) -> Option<String> {
+    let workflow = around.original;
     let latest = Latest::new(instance, workflow);
     let waits =
         (0..workflow.tasks.len()).any(|task| latest.standing(instance, task) == Standing::Waiting);
@@ -105,7 +108,7 @@ fn dead_end(instance: &Instance, workflow: &Workflow) -> Option<String> {
         InstanceState::Aborted => {
             Some("An aborted instance cannot be recovered. Start a new one.".into())
         }
-        state if state.is_live() && !waits => Some(format!(
+        state if state.is_live() && !waits && !around.child_retries => Some(format!(
             "The instance is {state}, so there is nothing to recover."
         )),
         state if state.is_stopped() && workflow.recovery == RecoveryMode::Off => {
@@ -116,7 +119,7 @@ fn dead_end(instance: &Instance, workflow: &Workflow) -> Option<String> {
 }
 
 fn refusal(instance: &Instance, around: Circumstances, request: &RecoverRequest) -> Option<String> {
-    if let Some(why) = dead_end(instance, around.original) {
+    if let Some(why) = dead_end(instance, around) {
         return Some(why);
     }
     if around.deleted {

@@ -62,7 +62,7 @@ impl Step<'_> {
         }
         self.instance.version = version;
         self.instance.halt = None;
-        self.instance.turn = None;
+        (self.instance.turn, self.instance.left_behind) = (None, None);
         (self.instance.deadline, self.instance.time_out) = (None, None);
         self.instance.unreported = false;
         self.instance.recoveries_by_hand = self.instance.recoveries_by_hand.saturating_add(1);

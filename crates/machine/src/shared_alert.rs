@@ -1,12 +1,14 @@
 //! Which alerts have one cause, so that one mail can stand for all of them.
 
-use model::{DatabaseName, FailureClass};
+use definition::Workflow;
+use model::{DatabaseName, FailureClass, InstanceState};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Attempt,
+    Attempt, Instance,
     alert::Alert,
     step::Step,
+    tasks::Latest,
     trouble::{digest, place, suspects},
 };
 
@@ -24,6 +26,17 @@ impl Outage {
     pub const OVER: &'static str = "recovered";
 }
 
+/// What many instances may fail of at once. A parent fails of its child's.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SharedCause {
+    what: String,
+    /// Finds those instances in the console.
+    query: String,
+    is_death: bool,
+    /// Whoever has recovered instances by hand must hear if that did not help.
+    round: u32,
+}
+
 impl Step<'_> {
     /// Connections can have their own addresses to alert, and each of those must hear.
     pub(crate) fn outage_key(&self, what: &str, attempt: &Attempt) -> i64 {
@@ -31,38 +44,14 @@ impl Step<'_> {
         digest(&[what, &settings.emails_to_alert.join(",")])
     }
 
-    /// With the closing words of its mail. Only a failure that is known to be shared has an outage:
-    /// two commands that exit with the same status may have nothing to do with each other.
+    /// With the closing words of its mail.
     pub(crate) fn outage_of(&self, attempt: &Attempt, alert: Alert) -> Option<(Outage, String)> {
-        let class = attempt.class?;
-        let by_class = format!("class={class}");
-        let (what, query) = match class {
-            FailureClass::Other | FailureClass::ReadAudit => return None,
-            // This one is a fault in one task's code, and no process has died.
-            FailureClass::RuntimeProcess if attempt.state == model::AttemptState::Failed => {
-                return None;
-            }
-            FailureClass::RuntimeProcess => (format!("node {}", attempt.node), by_class),
-            FailureClass::RuntimeConnection | FailureClass::TrackingDatabase => {
-                (class.to_string(), by_class)
-            }
-            FailureClass::AgentConnection
-            | FailureClass::AgentProcess
-            | FailureClass::TargetConnection => {
-                match suspects(attempt).into_iter().flatten().next()? {
-                    name @ DatabaseName::Connection(_) => {
-                        (place(name), format!("connection={}", place(name)))
-                    }
-                    // The same relative path is another file in another workflow's folder.
-                    DatabaseName::Url { url, .. } if url.starts_with("sqlite:") => {
-                        (format!("{url} of {}", self.instance.workflow), by_class)
-                    }
-                    url => (place(url), by_class),
-                }
-            }
-        };
-        // Whoever has recovered instances by hand must hear if that did not help.
-        let round = self.instance.recoveries_by_hand;
+        let SharedCause {
+            what,
+            query,
+            is_death,
+            round,
+        } = cause_of(self.instance, attempt)?;
         let outage = Outage {
             key: self.outage_key(&what, attempt),
             news: match alert {
@@ -71,7 +60,7 @@ impl Step<'_> {
                 Alert::Skipped => "skipped".into(),
                 Alert::Recovered => Outage::OVER.into(),
             },
-            is_death: class == FailureClass::RuntimeProcess,
+            is_death,
         };
         let closing = format!(
             "\nThis mail also stands for every other instance with the same news from the same \
@@ -80,4 +69,59 @@ impl Step<'_> {
         );
         Some((outage, closing))
     }
+}
+
+/// What a failed or interrupted instance has stopped of, if others may have too.
+pub fn shared_cause(instance: &Instance, workflow: &Workflow) -> Option<SharedCause> {
+    let is_of_failure = matches!(
+        instance.state,
+        InstanceState::Failed | InstanceState::Interrupted
+    );
+    let culprit = Latest::new(instance, workflow).culprit(instance, workflow);
+    cause_of(instance, culprit.filter(|_| is_of_failure)?)
+}
+
+/// Only a failure that is known to be shared has one: two commands that exit with the same status
+/// may have nothing to do with each other.
+fn cause_of(instance: &Instance, attempt: &Attempt) -> Option<SharedCause> {
+    let round = instance.recoveries_by_hand;
+    if let Some(of_child) = attempt.child().and_then(|it| it.outage.clone()) {
+        return Some(SharedCause {
+            round: round.max(of_child.round),
+            ..of_child
+        });
+    }
+    let class = attempt.class?;
+    let by_class = format!("class={class}");
+    let (what, query) = match class {
+        FailureClass::Other | FailureClass::ReadAudit => return None,
+        // This one is a fault in one task's code, and no process has died.
+        FailureClass::RuntimeProcess if attempt.state == model::AttemptState::Failed => {
+            return None;
+        }
+        FailureClass::RuntimeProcess => (format!("node {}", attempt.node), by_class),
+        FailureClass::RuntimeConnection | FailureClass::TrackingDatabase => {
+            (class.to_string(), by_class)
+        }
+        FailureClass::AgentConnection
+        | FailureClass::AgentProcess
+        | FailureClass::TargetConnection => {
+            match suspects(attempt).into_iter().flatten().next()? {
+                name @ DatabaseName::Connection(_) => {
+                    (place(name), format!("connection={}", place(name)))
+                }
+                // The same relative path is another file in another workflow's folder.
+                DatabaseName::Url { url, .. } if url.starts_with("sqlite:") => {
+                    (format!("{url} of {}", instance.workflow), by_class)
+                }
+                url => (place(url), by_class),
+            }
+        }
+    };
+    Some(SharedCause {
+        what,
+        query,
+        is_death: class == FailureClass::RuntimeProcess,
+        round,
+    })
 }

@@ -92,6 +92,10 @@ fn skippable(instance: &Instance, workflow: &Workflow, name: &str) -> Result<usi
         instance.attempts[*position].class.is_some()
             && !matches!(standing, Standing::Finished | Standing::Pending)
     });
+    let is_busy_handler = |it: &usize| {
+        workflow.tasks[*it].on_failure && latest.standing(instance, *it).is_under_way()
+    };
+    let handler = (0..workflow.tasks.len()).find(is_busy_handler);
     Err(Refusal(match failed {
         _ if matches!(state, InstanceState::Completed | InstanceState::Aborted) => {
             format!("The instance is {state}, so no task can be skipped.")
@@ -106,6 +110,11 @@ fn skippable(instance: &Instance, workflow: &Workflow, name: &str) -> Result<usi
             format!("Task {name} is an approval, which cannot be skipped.")
         }
         None => format!("Task {name} has not failed, and only a task that has can be skipped."),
+        // It may be clearing up what the followers need, and could not run again if they failed.
+        Some(_) if let Some(handler) = handler => format!(
+            "Task {} is still handling the failure. Skip once it has ended, or cancel it first.",
+            workflow.tasks[handler].name
+        ),
         Some(position) => match instance.attempts[position].why_unskippable() {
             Some(why) => why.to_owned(),
             None => return Ok(position),

@@ -164,7 +164,11 @@ impl Step<'_> {
             && let Some(when) = &task.when
             && !when.is_true(scope).map_err(undecided)?
         {
-            return Ok(Start::Skipped);
+            let Some(clearance) = self.clearance(task, when) else {
+                return Ok(Start::Skipped);
+            };
+            self.edit(position).hitch = Some(Hitch::When);
+            return Ok(Start::Wait(clearance));
         }
         Ok(match &task.action {
             Action::Command(command) => Start::Job(command_job(command, scope)?),

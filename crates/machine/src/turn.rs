@@ -92,8 +92,10 @@ impl Step<'_> {
 
     /// A cancel or an abort ends the wait.
     pub(crate) fn awaits_turn(&mut self) -> bool {
-        if self.instance.halt.is_some() {
-            self.instance.turn = None;
+        if self.instance.halt.is_some()
+            && let Some(turn) = self.instance.turn.take()
+        {
+            self.instance.left_behind = turn.ahead.nearest();
         }
         self.instance.turn.is_some()
     }

@@ -29,6 +29,12 @@ pub enum Awaited {
     Workflow(String),
     Approval(Approval),
     Child(ChildRecord),
+    /// Word that `workflow` asks for no approval, so that a `when` which may be false only for the
+    /// failure of `skipped` can leave it out.
+    Clearance {
+        workflow: String,
+        skipped: String,
+    },
 }
 
 /// An attempt whose [`Awaited`] must be watched for, until an [`Arrival`] is reported.
@@ -49,6 +55,8 @@ pub enum Arrival {
     /// The child can never go on, so another must take its place.
     ChildLost,
     ChildEnded(ChildEnd),
+    /// The answer to an [`Awaited::Clearance`].
+    Cleared,
     Failed(Failure),
 }
 
@@ -73,6 +81,7 @@ impl Awaited {
             Self::Workflow(name) => format!("{name} to complete for the same date"),
             Self::Approval(approval) => format!("approval by {}", approval.deciders()),
             Self::Child(child) => child.noun(),
+            Self::Clearance { workflow, .. } => format!("a look for approvals in {workflow}"),
         }
     }
 }
@@ -137,6 +146,11 @@ impl Step<'_> {
             Arrival::ChildStarted(id) => self.child_started(position, id),
             Arrival::ChildLost => self.child_lost(position),
             Arrival::ChildEnded(end) => self.child_ended(position, end),
+            Arrival::Cleared => {
+                let attempt = self.edit(position);
+                (attempt.hitch, attempt.wait) = (None, None);
+                self.finish(position, AttemptState::Skipped, BTreeMap::new());
+            }
             Arrival::Failed(failure) => self.fail(position, failure),
         }
     }

@@ -164,9 +164,17 @@ impl Service for Reprise {
     }
 
     async fn instance(&self, _: &Caller, id: InstanceId) -> Result<InstanceView> {
-        self.engine
-            .view(&self.engine.stored(id).await?.instance)
-            .await
+        let instance = self.engine.stored(id).await?.instance;
+        let mut view = self.engine.view(&instance).await?;
+        for sentence in self.engine.state_of_awaited(&instance).await? {
+            for text in [&mut view.cause, &mut view.reason].into_iter().flatten() {
+                *text += &format!(" {sentence}");
+            }
+        }
+        let children = self.engine.retrying_children(&instance).await?;
+        let retries = children.iter().filter_map(|it| it.waiting_until);
+        view.waiting_until = retries.chain(view.waiting_until).min();
+        Ok(view)
     }
 
     async fn events(&self, _: &Caller, id: InstanceId) -> Result<Vec<EventView>> {

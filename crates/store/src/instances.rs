@@ -146,7 +146,7 @@ impl Store {
             .await
     }
 
-    /// The first instance after this one, with these parameters, that has started.
+    /// The first instance after this one, with these parameters, that may have replaced its work.
     pub async fn later_instance(
         &self,
         instance: &Instance,

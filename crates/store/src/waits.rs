@@ -18,6 +18,13 @@ impl Store {
         Ok(id.map(InstanceId))
     }
 
+    /// The latest instance of the workflow for this business date, in any state.
+    pub async fn latest_for(&self, workflow: &str, date: Date) -> Result<Option<Stored>> {
+        let query = select("workflow = $1 AND business_date = $2 ORDER BY id + 0 DESC LIMIT 1");
+        let query = query.bind(workflow.to_owned()).bind(date.to_string());
+        Ok(self.fetch(query).await?.pop())
+    }
+
     /// The instances that wait for an approval, newest first.
     pub async fn asking(&self, before: Option<InstanceId>, limit: u32) -> Result<Vec<Stored>> {
         let query = select(

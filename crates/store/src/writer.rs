@@ -148,7 +148,7 @@ impl Store {
             Text(instance.workflow.clone()),
             Integer(params_key(&instance.workflow, &instance.params)),
             Text(instance.state.as_str().to_owned()),
-            Integer(instance.started_at.is_some().into()),
+            Integer(instance.may_replace_work().into()),
             Integer(lease.owner.0),
             Integer(lease.epoch),
             Integer(lease.revision),

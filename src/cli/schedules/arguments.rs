@@ -63,8 +63,11 @@ pub struct One {
 
 #[derive(Args)]
 pub struct Several {
-    #[arg(required = true, value_name = "ID")]
+    #[arg(required_unless_present = "all", value_name = "ID")]
     pub ids: Vec<String>,
+    /// Every schedule on the server
+    #[arg(long, conflicts_with = "ids")]
+    pub all: bool,
     #[command(flatten)]
     pub server: Remote,
 }

@@ -88,9 +88,11 @@ pub async fn run(command: ScheduleCommand, out: Output) -> anyhow::Result<Exit> 
             let request = request.json(&options.lay_over(stored.spec));
             talk.show(request, text::schedule).await
         }
-        ScheduleCommand::Pause(Several { ids, server }) => each(talk(server)?, ids, "pause").await,
-        ScheduleCommand::Resume(Several { ids, server }) => {
-            each(talk(server)?, ids, "resume").await
+        ScheduleCommand::Pause(Several { ids, all, server }) => {
+            each(talk(server)?, ids, all, "pause").await
+        }
+        ScheduleCommand::Resume(Several { ids, all, server }) => {
+            each(talk(server)?, ids, all, "resume").await
         }
         ScheduleCommand::Delete(it) => values::delete(it.server, "schedule", &it.id, false).await,
         ScheduleCommand::Range(Range {
@@ -131,7 +133,11 @@ pub async fn run(command: ScheduleCommand, out: Output) -> anyhow::Result<Exit> 
 }
 
 /// One that is refused does not stop the others.
-async fn each(talk: Talk, ids: Vec<String>, action: &str) -> anyhow::Result<Exit> {
+async fn each(talk: Talk, mut ids: Vec<String>, all: bool, action: &str) -> anyhow::Result<Exit> {
+    if all {
+        let schedules: Items<ScheduleView> = talk.client.call(talk.get(&["schedules"])).await?;
+        ids.extend(schedules.items.into_iter().map(|it| it.id));
+    }
     let mut exit = Exit::Done;
     for id in ids {
         let request = talk.post(&["schedules", &id, action]);

@@ -140,3 +140,19 @@ async fn paused_deploy_stops_a_running_schedule_and_outlasts_deploys_and_kills()
     let times: Vec<_> = ticks.iter().map(|it| it.time.local.as_str()).collect();
     assert_eq!(times, ["Sun 2026-01-04 01:00 UTC"]);
 }
+
+#[tokio::test]
+async fn all_schedules_are_paused_and_resumed_with_one_command() {
+    let site = Site::serving().await;
+    for name in ["one", "two"] {
+        site.deploy(&marking(name, "schedule: { cron: '@yearly' }"));
+    }
+    let deployed = site.reprise(&["deploy", "flow.yaml", "--paused"]);
+    assert!(deployed.stderr.contains("are paused"));
+    for (action, is_paused) in [("pause", true), ("resume", false)] {
+        site.reprise(&["schedule", action, "--all"]).ok();
+        for name in ["one", "two"] {
+            assert_eq!(site.schedule(name).await.paused_by.is_some(), is_paused);
+        }
+    }
+}

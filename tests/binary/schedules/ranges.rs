@@ -115,3 +115,20 @@ async fn range_of_a_schedule_has_its_ticks_and_is_previewed_and_bounded() {
     ];
     assert!(site.lines("flow").ends_with(&expected.map(String::from)));
 }
+
+#[tokio::test]
+async fn range_does_not_advise_a_recovery_that_its_workflow_forbids() {
+    let site = Site::serving().await;
+    site.deploy(&format!("recovery: off{PICKY}"));
+    site.write("2026-01-01", "");
+    site.range("2026-01-01", "2026-01-05", &[]).ok();
+    let reason = site
+        .until_range(1, RangeState::Stopped)
+        .await
+        .reason
+        .unwrap();
+    assert!(
+        reason.contains("cannot be recovered. Cancel the range"),
+        "{reason}"
+    );
+}

@@ -47,7 +47,27 @@ struct Last {
     behind: Option<InstanceId>,
 }
 
+/// Where older instances are refused for the newer ones, those must not run ahead of them.
+fn hold_back_newer(planned: &mut [Planned]) {
+    let (mut overtaken, mut held) = (HashMap::new(), HashMap::new());
+    for one in planned {
+        let id = one.item.id;
+        overtaken.extend(one.overtaken_by.map(|later| (later, id)));
+        let Some(place) = &one.place else { continue };
+        let series = (place.workflow.clone(), place.params.clone());
+        if let Some(&older) = overtaken.get(&id).or(held.get(&series)) {
+            held.insert(series, older);
+            (one.place, one.item.accepted, one.item.is_out_of_order) = (None, false, true);
+            one.item.message = format!(
+                "The earlier instance {older} is refused, and would be left behind. To run each from \
+                 its first task, oldest first, use --from TASK --out-of-order. Or recover this one alone."
+            );
+        }
+    }
+}
+
 pub(super) fn arrange(planned: &mut [Planned], out_of_order: bool) {
+    hold_back_newer(planned);
     let mut only_dates = HashMap::<String, (Option<Date>, usize)>::new();
     for place in planned.iter().filter_map(|it| it.place.as_ref()) {
         let (only, count) = only_dates

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use machine::{Ahead, Event};
-use model::{Error, ErrorKind, InstanceState, RecoverRequest, Result};
+use model::{Error, ErrorKind, InstanceId, InstanceState, RecoverRequest, Result};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Driver, Seed};
@@ -60,11 +60,7 @@ impl Driver {
     }
 }
 
-fn spawn_watch(
-    engine: Arc<Engine>,
-    id: model::InstanceId,
-    ahead: Ahead,
-) -> tokio::task::JoinHandle<()> {
+fn spawn_watch(engine: Arc<Engine>, id: InstanceId, ahead: Ahead) -> tokio::task::JoinHandle<()> {
     tokio::spawn(async move {
         while !engine.draining.is_cancelled() {
             if let Ok(obstacle) = wait_for(&engine, ahead).await
@@ -90,9 +86,9 @@ async fn wait_for(engine: &Engine, ahead: Ahead) -> Result<Option<String>> {
     .into_iter()
     .flatten()
     {
-        let state = match engine.wait(id).await {
+        let state = match see_out(engine, id).await {
             Err(error) if error.kind == ErrorKind::NotFound => continue,
-            ended => ended?.state,
+            ended => ended?,
         };
         if Some(id) == ahead.completes && state != InstanceState::Completed {
             return Ok(Some(format!(
@@ -101,4 +97,17 @@ async fn wait_for(engine: &Engine, ahead: Ahead) -> Result<Option<String>> {
         }
     }
     Ok(None)
+}
+
+/// Returns how the instance ended. If a person took it out of the line, whoever is behind it takes
+/// over its wait.
+async fn see_out(engine: &Engine, id: InstanceId) -> Result<InstanceState> {
+    let state = engine.wait(id).await?.state;
+    let mut last = (id, state);
+    while matches!(last.1, InstanceState::Canceled | InstanceState::Aborted)
+        && let Some(earlier) = engine.stored(last.0).await?.instance.left_behind
+    {
+        last = (earlier, engine.wait(earlier).await?.state);
+    }
+    Ok(state)
 }

@@ -70,8 +70,11 @@ impl Driver {
                 async move { Arrival::Completed(engine.completion(&name, date).await) }.boxed()
             }
             Some(Awaited::Child(record)) => {
-                let child = Child::new(engine, instance, attempt, record, &self.recovered_with);
+                let child = Child::new(engine, instance, attempt, record);
                 child.follow(stops).boxed()
+            }
+            Some(Awaited::Clearance { workflow, skipped }) => {
+                async move { engine.clearance(&workflow, &skipped).await }.boxed()
             }
             Some(Awaited::Approval(_)) | None => unreachable!("there is nothing to watch for"),
         };

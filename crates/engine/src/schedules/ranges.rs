@@ -50,6 +50,10 @@ impl Engine {
         let instance = self.store.started_with(&key(&range)).await?;
         let states = self.store.states_of(instance.as_slice()).await?;
         let stopped = states.into_values().find(|state| state.is_stopped());
+        let is_lost = match instance.filter(|_| stopped.is_some() && range.is_live) {
+            Some(id) => self.is_lost(&self.stored(id).await?.instance).await?,
+            None => false,
+        };
         let refusal = lock(&self.scheduler.ranges).get(&range.id).cloned();
         let (plan, step) = (&range.plan, range.plan.steps.get(range.done));
         let (state, reason) = match (step, &range.canceled_by, stopped, refusal.flatten()) {
@@ -58,6 +62,13 @@ impl Engine {
             (Some(step), ..) if !range.is_live => (
                 RangeState::Aborted,
                 Some(format!("The instance for {step} was aborted.")),
+            ),
+            (Some(step), _, Some(state), _) if is_lost => (
+                RangeState::Stopped,
+                Some(format!(
+                    "The instance for {step} is {state}, and cannot be recovered. Cancel the range, \
+                     and start another from that date."
+                )),
             ),
             (Some(step), _, Some(state), _) => (
                 RangeState::Stopped,

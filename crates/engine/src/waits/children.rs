@@ -6,8 +6,8 @@ use std::{collections::HashSet, sync::Arc, time::Duration};
 use definition::Action;
 use machine::{Arrival, ChildEnd, ChildRecord, ChildStop, Instance, Parent};
 use model::{
-    Date, Error, ErrorKind, InstanceId, InstanceState, InstanceView, RecoverRequest, RecoveryMode,
-    Result, Timestamp,
+    Date, Error, ErrorKind, Failure, FailureClass, InstanceId, InstanceState, InstanceView,
+    RecoverRequest, RecoveryMode, Result, Timestamp,
 };
 use store::StartKey;
 use tokio::sync::watch;
@@ -30,13 +30,11 @@ pub(crate) struct Child {
 type Stops = watch::Receiver<Option<ChildStop>>;
 
 impl Child {
-    /// `request` has the choices that were made when the parent was recovered.
     pub fn new(
         engine: Arc<Engine>,
         parent: &Instance,
         position: usize,
         record: ChildRecord,
-        request: &RecoverRequest,
     ) -> Self {
         let attempt = &parent.attempts[position];
         Self {
@@ -45,11 +43,16 @@ impl Child {
                 id: parent.id,
                 lineage: parent.lineage(),
                 attempt: attempt.number,
+                skipped: record.skipped.clone(),
             },
             date: parent.date,
             scheduled_at: parent.scheduled_at,
             by: format!("{} {}", parent.workflow, parent.id),
-            request: passed_down(request),
+            request: parent
+                .recovered_with
+                .as_deref()
+                .map(passed_down)
+                .unwrap_or_default(),
             engine,
             record,
         }
@@ -154,6 +157,7 @@ impl Child {
             state: view.state,
             cause: format!("ended as {}. {cause}", view.state),
             lacks_approval: self.engine.may_ask(&actions, Vec::new()).await?,
+            outage: machine::shared_cause(&instance, &version.workflow),
         }))
     }
 
@@ -163,6 +167,7 @@ impl Child {
             state: InstanceState::Failed,
             cause,
             lacks_approval: self.engine.may_ask(&[], names).await?,
+            outage: None,
         }))
     }
 }
@@ -195,10 +200,26 @@ impl Engine {
     }
 
     /// Whether it has ended short of completion, and no recovery could ever take it on.
-    pub(super) async fn is_lost(&self, child: &Instance) -> Result<bool> {
+    pub(crate) async fn is_lost(&self, child: &Instance) -> Result<bool> {
         let version = self.version(child.version).await?;
         let is_final = version.workflow.recovery == RecoveryMode::Off || self.is_retired(&version);
         Ok(child.state == InstanceState::Aborted || (child.state.is_stopped() && is_final))
+    }
+
+    /// Whether a `when` that may be false only for the failure of `skipped` can leave `workflow` out.
+    pub(crate) async fn clearance(&self, workflow: &str, skipped: &str) -> Arrival {
+        loop {
+            match self.may_ask(&[], vec![workflow.to_owned()]).await {
+                Ok(false) => return Arrival::Cleared,
+                Ok(true) => break,
+                Err(_) => tokio::time::sleep(RETRY_PAUSE).await,
+            }
+        }
+        let why = format!(
+            "its `when` would leave out an approval in {workflow}, and cannot be trusted, because \
+             the failure of {skipped} was skipped. Run that task again, with recover --from"
+        );
+        Arrival::Failed(Failure::new(FailureClass::Other, why))
     }
 
     /// Whether any of these tasks or deployed workflows has a `human` task, at any depth.

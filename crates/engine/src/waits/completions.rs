@@ -6,7 +6,8 @@ use std::{
     time::Duration,
 };
 
-use model::{Date, InstanceId, Result};
+use machine::{Awaited, Instance};
+use model::{Date, InstanceId, InstanceState, Result};
 use tokio::sync::{OnceCell, watch};
 
 use crate::Engine;
@@ -88,6 +89,28 @@ impl Engine {
         id.expect("the entry stays for as long as anybody is interested")
     }
 
+    /// A sentence for each workflow that the instance waits for, which says how that one stands.
+    pub async fn state_of_awaited(&self, instance: &Instance) -> Result<Vec<String>> {
+        let mut sentences = Vec::new();
+        for attempt in &instance.attempts {
+            if let Some(Awaited::Workflow(name)) = attempt.awaited()
+                && attempt.state.is_live()
+            {
+                let (date, latest) = (
+                    instance.date,
+                    self.store.latest_for(name, instance.date).await?,
+                );
+                sentences.push(match latest.map(|it| it.instance) {
+                    Some(Instance { id, state, .. }) if state != InstanceState::Completed => {
+                        format!("Instance {id} of {name}, for {date}, is {state}.")
+                    }
+                    _ => format!("No instance of {name} is under way for {date}."),
+                });
+            }
+        }
+        Ok(sentences)
+    }
+
     /// Another process on the data folder cannot announce its completions here.
     pub(crate) async fn look_for_completions(&self) -> Result<()> {
         let awaited: Vec<(String, Date)> = {
@@ -104,7 +127,14 @@ impl Engine {
     }
 
     async fn look_for_completion(&self, workflow: &str, date: Date) -> Result<()> {
-        if let Some(id) = self.store.completed_for(workflow, date).await? {
+        let Some(id) = self.store.completed_for(workflow, date).await? else {
+            return Ok(());
+        };
+        // A workflow that is deleted and deployed again begins anew.
+        let version = self
+            .version(self.stored(id).await?.instance.version)
+            .await?;
+        if !self.is_retired(&version) {
             self.completions.announce(workflow, date, id);
         }
         Ok(())

@@ -4,5 +4,6 @@ mod children;
 mod completions;
 mod files;
 mod relatives;
+mod retries;
 
 pub(crate) use self::{children::Child, completions::Completions, files::FileWatch};

@@ -154,3 +154,12 @@ fn skipped_failure_cannot_make_an_approval_look_needless() {
     rig.fail(Other);
     assert_eq!(rig.story(), "count failed, ask waiting");
 }
+
+#[test]
+fn when_that_reads_nothing_of_a_skipped_failure_leaves_a_child_out_at_once() {
+    let count = "name: count, command: x, recovery_strategy: skip";
+    let gate = "name: gate, workflow: other, when: variables.v == 'on'";
+    let mut rig = Rig::with_variable(&flow("", &[count, gate, PAY]), Some("off"));
+    rig.fail(Other);
+    assert_eq!(rig.story(), "count failed, gate skipped, pay running");
+}

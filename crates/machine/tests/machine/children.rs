@@ -25,6 +25,7 @@ fn ended(state: InstanceState, lacks_approval: bool) -> Arrival {
         state,
         cause: format!("ended as {state}."),
         lacks_approval,
+        outage: None,
     })
 }
 
@@ -180,6 +181,7 @@ fn cycle_or_deep_nesting_starts_no_child() {
             id: InstanceId(2),
             lineage,
             attempt: 1,
+            skipped: None,
         }));
         assert_eq!(rig.complete().watches, []);
         rig.assert_reason_has("flow → other");

@@ -24,6 +24,7 @@ fn recovered_child_changes_nothing_of_a_parent_that_awaits_its_turn() {
         state: InstanceState::Failed,
         cause: "failed.".into(),
         lacks_approval: false,
+        outage: None,
     };
     for arrival in [
         Arrival::ChildStarted(InstanceId(2)),

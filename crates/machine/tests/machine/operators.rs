@@ -93,6 +93,18 @@ fn handlers_run_again_when_a_follower_of_a_skipped_task_fails() {
 }
 
 #[test]
+fn no_task_is_skipped_while_a_handler_runs() {
+    let mut rig = Rig::start(
+        "workflow: flow\ntasks:\n  - { name: a, command: x }\n  - { name: b, command: x }\non_failure:\n  - { name: page, command: x }\n",
+    );
+    rig.fail(Other);
+    let refusal = |rig: &Rig| skip_refusal(&rig.instance, &rig.workflow, "a");
+    assert!(refusal(&rig).unwrap().contains("page is still handling"));
+    rig.complete();
+    assert_eq!(refusal(&rig), None);
+}
+
+#[test]
 fn only_a_task_that_has_failed_can_be_skipped() {
     let mut rig = Rig::start(&with_load(APPEND, ""));
     let refusal = |rig: &Rig, task| skip_refusal(&rig.instance, &rig.workflow, task);

@@ -209,6 +209,7 @@ impl Rig {
             changed: None,
             later: None,
             deleted: false,
+            child_retries: false,
         }
     }
 

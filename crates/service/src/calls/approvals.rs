@@ -3,8 +3,8 @@
 use async_trait::async_trait;
 use engine::Order;
 use model::{
-    ApprovalFilter, Approvals, Caller, DEFAULT_PAGE_SIZE, DecisionRequest, Error, InstanceId,
-    InstanceView, MAX_NOTE_CHARS, Page, PendingApproval, Result, Role::Operator, Verdict, grouped,
+    ApprovalFilter, Approvals, Caller, DEFAULT_PAGE_SIZE, DecisionRequest, InstanceId,
+    InstanceView, Page, PendingApproval, Result, Role::Operator, Verdict,
 };
 
 use crate::{Reprise, access::require, inbox::page_size};
@@ -40,13 +40,8 @@ impl Approvals for Reprise {
         mut request: DecisionRequest,
     ) -> Result<InstanceView> {
         require(caller, Operator)?;
-        let note = request.note.as_deref().unwrap_or_default().trim();
-        if note.chars().count() > MAX_NOTE_CHARS || note.contains('\0') {
-            let most = grouped(MAX_NOTE_CHARS as u64);
-            let message = format!("Give up to {most} characters, with no NUL among them.");
-            return Err(Error::in_field("note", message));
-        }
-        request.note = Some(note.to_owned()).filter(|note| !note.is_empty());
+        let note = self.checked_note(request.note.as_deref().unwrap_or_default())?;
+        request.note = Some(note).filter(|note| !note.is_empty());
         let by = caller.name.clone();
         let order = Order::Decide {
             by,

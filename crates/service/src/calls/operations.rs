@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 use engine::Order;
 use model::{
-    BulkReport, BulkRequest, Caller, CauseGroup, Chosen, Error, Hold, HoldView, InstanceFilter,
-    InstanceId, InstanceView, MAX_BULK, MAX_NOTE_CHARACTERS, Operations, Result, Role::Operator,
-    SkipPlan, SkipRequest, grouped,
+    BulkReport, BulkRequest, Caller, CauseGroup, Chosen, ConnectionKey, Error, Hold, HoldView,
+    InstanceFilter, InstanceId, InstanceView, MAX_BULK, MAX_NOTE_CHARS, Operations, Result,
+    Role::Operator, SkipPlan, SkipRequest, grouped,
 };
 
 use crate::{Reprise, access::require};
@@ -39,7 +39,11 @@ impl Operations for Reprise {
                     filter.states = action.usual_states();
                 }
                 let search = self.engine.search(&filter, MAX_BULK as u32 + 1);
-                ("filter", self.engine.store.search_ids(&search).await?)
+                let ids = self.engine.store.search_ids(&search).await?;
+                if ids.is_empty() {
+                    self.refuse_unknown_names(&filter).await?;
+                }
+                ("filter", ids)
             }
         };
         if ids.len() > MAX_BULK {
@@ -136,14 +140,52 @@ fn refuse_from(request: &SkipRequest) -> Result<()> {
     }
 }
 
+fn unknown(noun: &str, name: &str, known: &[&str]) -> Error {
+    let advice = match definition::nearest(name, known) {
+        Some(near) => format!("Did you mean \"{near}\"?"),
+        None => "Give a whole name, with no wildcard.".to_owned(),
+    };
+    Error::in_field(noun, format!("There is no {noun} \"{name}\". {advice}"))
+}
+
 impl Reprise {
-    fn checked_note(&self, note: &str) -> Result<String> {
+    /// A slip of the pen must not read as "nothing to mend".
+    async fn refuse_unknown_names(&self, filter: &InstanceFilter) -> Result<()> {
+        let engine = &self.engine;
+        if let Some(name) = &filter.workflow {
+            let deployed = engine.deployed_names();
+            let any = InstanceFilter {
+                workflow: Some(name.clone()),
+                ..InstanceFilter::default()
+            };
+            if !deployed.contains(name)
+                && engine
+                    .store
+                    .search_ids(&engine.search(&any, 1))
+                    .await?
+                    .is_empty()
+            {
+                let known = Vec::from_iter(deployed.iter().map(String::as_str));
+                return Err(unknown("workflow", name, &known));
+            }
+        }
+        let connections = engine.connections();
+        match &filter.trouble.connection {
+            Some(name) if !connections.contains_key(&ConnectionKey::of(name)) => {
+                let known = Vec::from_iter(connections.values().map(|(it, _)| it.name.as_str()));
+                Err(unknown("connection", name, &known))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn checked_note(&self, note: &str) -> Result<String> {
         let mut note = note.trim().to_owned();
-        if note.chars().count() > MAX_NOTE_CHARACTERS {
-            let most = grouped(MAX_NOTE_CHARACTERS as u64);
+        if note.chars().count() > MAX_NOTE_CHARS || note.contains('\0') {
+            let most = grouped(MAX_NOTE_CHARS as u64);
             return Err(Error::in_field(
                 "note",
-                format!("Keep it to {most} characters."),
+                format!("Give up to {most} characters, with no NUL among them."),
             ));
         }
         self.engine.hide_secrets(&mut note);

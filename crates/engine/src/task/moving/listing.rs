@@ -1,6 +1,7 @@
 //! Which files a `move` task takes, and where each goes.
 
 use std::{
+    collections::HashSet,
     io::{self, ErrorKind},
     os::unix::fs::MetadataExt,
     path::{Path, PathBuf},
@@ -14,7 +15,10 @@ use super::{MAX_FILES, mover::Mover, refused, too_many_files};
 /// Fails, before anything is moved, if any file's place is taken by other content.
 pub(super) fn list(mover: &Mover, record: MoveRecord) -> Result<Vec<FileToMove>, Failure> {
     let (from, to) = (&record.from, &record.to);
-    let places = places(&mover.dir, from, to)?;
+    let places = match &record.named {
+        Some(names) => places_of_named(names, to)?,
+        None => places(&mover.dir, from, to)?,
+    };
     if places.len() > MAX_FILES {
         return Err(too_many_files(from));
     }
@@ -49,6 +53,22 @@ pub(super) fn list(mover: &Mover, record: MoveRecord) -> Result<Vec<FileToMove>,
             );
             Failure::new(FailureClass::ReadAudit, message)
         })
+}
+
+/// They go into the folder `to`, each under its own name.
+fn places_of_named(names: &[String], to: &str) -> Result<Vec<(PathBuf, PathBuf)>, Failure> {
+    let mut taken = HashSet::new();
+    let place_of = |name: &String| {
+        let place = Path::new(to).join(Path::new(name).file_name().unwrap_or_default());
+        if !taken.insert(place.clone()) {
+            let place = place.display();
+            return Err(refused(format!(
+                "two files of the list would go to {place}. Move them with a glob, which keeps their folders"
+            )));
+        }
+        Ok((PathBuf::from(name), place))
+    };
+    names.iter().map(place_of).collect()
 }
 
 fn places(dir: &Path, from: &str, to: &str) -> Result<Vec<(PathBuf, PathBuf)>, Failure> {

@@ -60,6 +60,7 @@ impl Simulation {
                 .then_some(Deployed { workflow, moved }),
             later: None,
             deleted: false,
+            child_retries: false,
         }
     }
 

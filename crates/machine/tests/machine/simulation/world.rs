@@ -196,10 +196,12 @@ impl Simulation {
                     state,
                     cause: format!("ended as {state}."),
                     lacks_approval: state != Completed && self.rng.bool(),
+                    outage: None,
                 })
             }
             Awaited::Files { .. } if goes_well => Arrival::Files(vec!["drop.csv".into()]),
             Awaited::Files { .. } => Arrival::Failed(self.failure()),
+            Awaited::Clearance { .. } => Arrival::Cleared,
             _ => Arrival::Completed(InstanceId(2)),
         };
         self.report(attempt, Event::Arrived { attempt, arrival });
