@@ -11,7 +11,6 @@ use crate::{
 /// As many ids as fit in one request.
 pub const MAX_BULK: usize = 50_000;
 pub const MAX_CAUSES: u32 = 50;
-pub const MAX_NOTE_CHARACTERS: usize = 1000;
 
 #[async_trait]
 pub trait Operations {

@@ -5,6 +5,7 @@ pub mod connection;
 mod constraints;
 mod copy;
 mod edit;
+mod edit_script;
 mod formats;
 mod insert;
 pub mod read;
