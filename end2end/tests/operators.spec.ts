@@ -91,7 +91,7 @@ test("a bulk recovery names the risk of going out of order, and follows the choi
   await reprise.runUntil("failed", failsUntilMended());
   await reprise.runUntil("failed", failsUntilMended());
   await open("/monitor/bulk?do=recover&state=failed");
-  await expect(summary(page)).toContainText(/1 instance would be recovered, and 1 refused.*staging table/);
+  await expect(summary(page)).toContainText(/0 instances would be recovered, and 2 refused.*staging table/);
   await page.getByLabel("Recover out of order").check();
   await reprise.write("mended");
   await press(page, "Recover 2 instances");
