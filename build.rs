@@ -16,7 +16,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// In the order of the cascade.
-const STYLES: [&str; 14] = [
+const STYLES: [&str; 18] = [
     "tokens",
     "base",
     "icons",
@@ -31,6 +31,10 @@ const STYLES: [&str; 14] = [
     "captures",
     "deploying",
     "schedules",
+    "security",
+    "logs",
+    "charts",
+    "domain",
 ];
 /// What the outer build sets for the server, or for clippy, and the wasm build must not inherit.
 const OUTER_SETTINGS: [&str; 5] = [

@@ -7,7 +7,7 @@ use axum::{
 use leptos::prelude::*;
 use model::{AlertStatus, counted};
 
-use super::navigator::Place;
+use super::navigator::{Place, Tab};
 use crate::{
     islands::live_updates::LiveUpdates,
     web::{
@@ -36,7 +36,7 @@ impl Screen {
         let holds = service().holds(&caller()).await?;
         let body = view! {
             <div id="page">
-                <TopBar in_manage=self.place.is_in_manage() />
+                <TopBar current=self.place.tab() />
                 <AlertNotice alerts=&alerts />
                 {super::holds::banner(&holds)}
                 <div id="workspace">
@@ -88,14 +88,15 @@ fn document(title: &str, body: AnyView) -> Html<String> {
 }
 
 #[component]
-fn TopBar(in_manage: bool) -> AnyView {
+fn TopBar(current: Tab) -> AnyView {
+    let tabs = Tab::ALL.map(|tab| {
+        let (label, to) = tab.entrance();
+        view! { <a href=to.href() aria-current=(tab == current).then_some("true")>{label}</a> }
+    });
     view! {
         <header id="top">
             <a class="brand" href=Link::monitor().href()>"Reprise"</a>
-            <nav class="tabs" aria-label="Tabs">
-                <a href=Link::workflows().href() aria-current=in_manage.then_some("true")>"Manage"</a>
-                <a href=Link::monitor().href() aria-current=(!in_manage).then_some("true")>"Monitor"</a>
-            </nav>
+            <nav class="tabs" aria-label="Tabs">{tabs}</nav>
             <form class="account" method="post" action=Link::log_out().href()>
                 <span>{caller().name}</span>
                 <button class="button quiet">"Log out"</button>

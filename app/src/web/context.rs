@@ -52,6 +52,11 @@ pub fn may_operate() -> bool {
     caller().role >= Role::Operator
 }
 
+#[allow(dead_code)]
+pub fn may_deploy() -> bool {
+    caller().role >= Role::Deployer
+}
+
 pub fn may_administer() -> bool {
     caller().role >= Role::Administrator
 }

@@ -133,6 +133,81 @@ impl Link {
         Self::to("/manage/outbox")
     }
 
+    pub fn summary() -> Self {
+        Self::to("/monitor/summary")
+    }
+
+    pub fn domain() -> Self {
+        Self::to("/manage/domain")
+    }
+
+    pub fn dependencies() -> Self {
+        Self::to("/manage/dependencies")
+    }
+
+    pub fn services() -> Self {
+        Self::to("/manage/services")
+    }
+
+    pub fn transfer() -> Self {
+        Self::to("/manage/transfer")
+    }
+
+    pub fn webhook() -> Self {
+        Self::to("/manage/settings/webhook")
+    }
+
+    pub fn retention() -> Self {
+        Self::to("/manage/settings/retention")
+    }
+
+    pub fn logs() -> Self {
+        Self::to("/logs")
+    }
+
+    pub fn reports() -> Self {
+        Self::to("/reports")
+    }
+
+    pub fn users() -> Self {
+        Self::to("/security/users")
+    }
+
+    pub fn groups() -> Self {
+        Self::to("/security/groups")
+    }
+
+    pub fn tokens() -> Self {
+        Self::to("/security/tokens")
+    }
+
+    pub fn open_id() -> Self {
+        Self::to("/security/openid")
+    }
+
+    pub fn audit() -> Self {
+        Self::to("/security/audit")
+    }
+
+    pub fn account() -> Self {
+        Self::to("/security/account")
+    }
+
+    pub fn preferences() -> Self {
+        Self::to("/security/preferences")
+    }
+
+    /// A page below this one. The name may be any text.
+    #[allow(dead_code)]
+    pub fn below(self, name: impl Display) -> Self {
+        let name = name.to_string();
+        Self::to(format!(
+            "{}/{}",
+            self.path,
+            utf8_percent_encode(&name, RESERVED)
+        ))
+    }
+
     pub fn changes() -> Self {
         Self::to("/changes")
     }
@@ -151,7 +226,9 @@ impl Link {
 
     /// The page that a log-in goes on to. Anything but a page of the console gives Monitor.
     pub fn after_log_in(next: &str) -> Self {
-        let is_page = next.starts_with("/monitor") || next.starts_with("/manage");
+        let is_page = ["/manage", "/monitor", "/logs", "/reports", "/security"]
+            .iter()
+            .any(|tab| next.starts_with(tab));
         match next.parse::<PathAndQuery>() {
             Ok(page) if is_page && !page.path().contains("..") => Self::to(page.as_str()),
             _ => Self::monitor(),

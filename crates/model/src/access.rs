@@ -11,7 +11,9 @@ words! {
         Viewer = "viewer",
         /// Starts, cancels, aborts and recovers.
         Operator = "operator",
-        /// Deploys, which means running commands on the server, and changes settings.
+        /// Deploys, which means running commands on the server.
+        Deployer = "deployer",
+        /// Changes settings, users and services.
         Administrator = "administrator",
     }
 }

@@ -19,6 +19,13 @@ pub trait Service:
     + crate::Deployments
     + crate::Operations
     + crate::Schedules
+    + crate::Security
+    + crate::Logs
+    + crate::Statistics
+    + crate::Administration
+    + crate::Nodes
+    + crate::Metrics
+    + crate::Webhooks
     + Send
     + Sync
 {

@@ -2,9 +2,16 @@
 
 mod approvals;
 mod deployments;
+mod domain;
 mod hosts;
+mod logs;
+mod metrics;
+mod nodes;
 mod operations;
 mod schedules;
+mod security;
+mod statistics;
+mod webhook;
 
 use async_trait::async_trait;
 use engine::Order;

@@ -1,6 +1,7 @@
 //! Implements [`model::Service`] on the engine: log-in, permissions and checks on input.
 
 mod access;
+mod audit;
 mod calls;
 mod connections;
 mod deploy;

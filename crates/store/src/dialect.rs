@@ -187,6 +187,12 @@ impl Dialect {
                 include_str!("../../../migrations/sqlite/0006_captures.sql"),
                 include_str!("../../../migrations/sqlite/0007_deployments.sql"),
                 include_str!("../../../migrations/sqlite/0008_troubles.sql"),
+                include_str!("../../../migrations/sqlite/0009_security.sql"),
+                include_str!("../../../migrations/sqlite/0010_logs.sql"),
+                include_str!("../../../migrations/sqlite/0011_statistics.sql"),
+                include_str!("../../../migrations/sqlite/0012_webhook.sql"),
+                include_str!("../../../migrations/sqlite/0013_nodes.sql"),
+                include_str!("../../../migrations/sqlite/0014_node_files.sql"),
             ],
             Self::Postgres => &[
                 include_str!("../../../migrations/postgres/0001_start.sql"),
@@ -197,6 +203,12 @@ impl Dialect {
                 include_str!("../../../migrations/postgres/0006_captures.sql"),
                 include_str!("../../../migrations/postgres/0007_deployments.sql"),
                 include_str!("../../../migrations/postgres/0008_troubles.sql"),
+                include_str!("../../../migrations/postgres/0009_security.sql"),
+                include_str!("../../../migrations/postgres/0010_logs.sql"),
+                include_str!("../../../migrations/postgres/0011_statistics.sql"),
+                include_str!("../../../migrations/postgres/0012_webhook.sql"),
+                include_str!("../../../migrations/postgres/0013_nodes.sql"),
+                include_str!("../../../migrations/postgres/0014_node_files.sql"),
             ],
         }
     }
