@@ -1,9 +1,22 @@
+//! Times, in the zone that the user prefers.
+
 use leptos::prelude::*;
-use model::{Timestamp, between, elapsed, utc};
+use model::{TimeZone, Timestamp, between, elapsed};
+
+pub fn zone() -> TimeZone {
+    use_context().unwrap_or(TimeZone::UTC)
+}
+
+/// `2027-01-02 04:12:40 CET`.
+pub fn shown(at: Timestamp) -> String {
+    at.to_zoned(zone())
+        .strftime("%Y-%m-%d %H:%M:%S %Z")
+        .to_string()
+}
 
 #[component]
 pub fn Time(at: Timestamp) -> AnyView {
-    view! { <time datetime=at.to_string()>{utc(at)}</time> }.into_any()
+    view! { <time datetime=at.to_string()>{shown(at)}</time> }.into_any()
 }
 
 /// How long something took, or has taken so far.

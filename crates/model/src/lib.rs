@@ -53,7 +53,7 @@ pub use failure::*;
 pub use hosts::*;
 pub use id::*;
 pub use inbox::*;
-pub use jiff::{Timestamp, civil::Date};
+pub use jiff::{Timestamp, civil::Date, tz::TimeZone};
 pub use logs::*;
 pub use mapping::*;
 pub use metrics::*;
