@@ -9,7 +9,7 @@ pub fn zone() -> TimeZone {
 
 /// `2027-01-02 04:12:40 CET`.
 pub fn shown(at: Timestamp) -> String {
-    at.to_zoned(zone())
+    at.to_zoned_datetime(zone())
         .strftime("%Y-%m-%d %H:%M:%S %Z")
         .to_string()
 }
