@@ -103,8 +103,11 @@ impl Server {
         // Replies are small, and must not wait for more to send.
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
         let closing = tokio_util::sync::CancellationToken::new();
-        let serving = axum::serve(listener, router.into_make_service())
-            .with_graceful_shutdown(closing.clone().cancelled_owned());
+        let serving = axum::serve(
+            listener,
+            router.into_make_service_with_connect_info::<SocketAddr>(),
+        )
+        .with_graceful_shutdown(closing.clone().cancelled_owned());
         let serving = tokio::spawn(serving.into_future());
         until.await;
         closing.cancel();

@@ -1,29 +1,42 @@
-use model::{ApprovalFilter, InstanceView, Page, PendingApproval, Verdict};
+use model::{ApprovalFilter, DecisionRequest, InstanceView, Page, PendingApproval, Verdict};
 
 use super::{
     Answer, answer,
-    extract::{Call, Fields, Id, Path, Query},
+    extract::{Call, Id, Json, Path, Query},
     instances::{Wait, maybe_wait},
+    table::{Routes, routes},
 };
 
-pub async fn page(
-    call: Call,
-    Query(filter): Query<ApprovalFilter>,
-) -> Answer<Page<PendingApproval>> {
+pub fn routes() -> Routes {
+    routes! { "Approvals":
+        GET "/approvals" Viewer page "List the approvals that are asked for";
+        POST "/instances/{id}/approve" Operator approve "Approve a waiting task"
+            "If the task names its approvers, anyone else gets 403.";
+        POST "/instances/{id}/reject" Operator reject "Reject a waiting task"
+            "If the task names its approvers, anyone else gets 403.";
+    }
+}
+
+async fn page(call: Call, Query(filter): Query<ApprovalFilter>) -> Answer<Page<PendingApproval>> {
     answer(call.service.approvals(&call.caller, filter).await)
 }
 
-pub async fn approve(
+async fn approve(
     call: Call,
     id: Id,
     wait: Query<Wait>,
-    fields: Fields,
+    request: Json<DecisionRequest>,
 ) -> Answer<InstanceView> {
-    decide(Verdict::Approved, call, id, wait, fields).await
+    decide(Verdict::Approved, call, id, wait, request).await
 }
 
-pub async fn reject(call: Call, id: Id, wait: Query<Wait>, fields: Fields) -> Answer<InstanceView> {
-    decide(Verdict::Rejected, call, id, wait, fields).await
+async fn reject(
+    call: Call,
+    id: Id,
+    wait: Query<Wait>,
+    request: Json<DecisionRequest>,
+) -> Answer<InstanceView> {
+    decide(Verdict::Rejected, call, id, wait, request).await
 }
 
 async fn decide(
@@ -31,10 +44,8 @@ async fn decide(
     call: Call,
     Path(id): Id,
     Query(wait): Query<Wait>,
-    fields: Fields,
+    request: Json<DecisionRequest>,
 ) -> Answer<InstanceView> {
-    let decided = call
-        .service
-        .decide(&call.caller, id, verdict, fields.read()?);
+    let decided = call.service.decide(&call.caller, id, verdict, request.0);
     answer(maybe_wait(&call, decided.await?, wait.wait).await)
 }

@@ -2,34 +2,35 @@
 
 use std::collections::BTreeMap;
 
-use axum::{
-    Router,
-    routing::{get, post},
-};
-use model::{CaptureReset, CaptureView, ConnectionRecovery, HostView, Lack, Service};
+use model::{CaptureReset, CaptureView, ConnectionRecovery, HostView, Lack};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{
     Answer, Items, answer,
-    extract::{Call, Fields, Path, Query},
+    bodies::OwnRecovery,
+    extract::{Call, Fields, Json, Path, Query},
     list,
+    table::{Routes, routes},
 };
 
-pub fn routes() -> Router<std::sync::Arc<dyn Service>> {
-    Router::new()
-        .route("/hosts", get(hosts))
-        .route("/hosts/{name}", get(host))
-        .route("/captures", get(all))
-        .route("/captures/{id}", get(one))
-        .route("/captures/{id}/check", post(check))
-        .route("/captures/{id}/verify", post(verify))
-        .route("/captures/{id}/recopy", post(recopy))
-        .route("/captures/{id}/reset", post(reset))
-        .route(
-            "/connections/{name}/settings/recovery",
-            get(recovery).put(set_recovery).delete(reset_recovery),
-        )
+pub fn routes() -> Routes {
+    routes! { "Captures":
+        GET "/hosts" Viewer hosts "List the source database hosts";
+        GET "/hosts/{name}" Viewer host "Get a host, with its captures";
+        GET "/captures" Viewer all "List the captures";
+        GET "/captures/{id}" Viewer one "Get a capture";
+        POST "/captures/{id}/check" Operator check "Ask the source what the capture lacks";
+        POST "/captures/{id}/verify" Operator verify "Compare the target with the source"
+            "It answers at once. Get the capture until its `verification` has an `ended_at`.";
+        POST "/captures/{id}/recopy" Operator recopy "Copy tables again";
+        POST "/captures/{id}/reset" Deployer reset "Make a capture forget its place"
+            "It is refused while the capture is live.";
+        GET "/connections/{name}/settings/recovery" Viewer recovery "Get a connection's recovery settings";
+        PUT "/connections/{name}/settings/recovery" Administrator set_recovery "Change a connection's recovery settings"
+            "A field that is given becomes the connection's own, and null gives it back to the domain.";
+        DELETE "/connections/{name}/settings/recovery" Administrator reset_recovery "Give the counts and the interval back to the domain";
+    }
 }
 
 async fn hosts(call: Call) -> Answer<Items<HostView>> {
@@ -40,7 +41,7 @@ async fn host(call: Call, Path(name): Path<String>) -> Answer<HostView> {
     answer(call.service.host(&call.caller, &name).await)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Filter {
     workflow: Option<String>,
@@ -66,27 +67,33 @@ async fn verify(call: Call, Path(id): Path<String>) -> Answer<CaptureView> {
     answer(call.service.verify_capture(&call.caller, &id).await)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Recopy {
     #[serde(default)]
     tables: Vec<String>,
 }
 
-async fn recopy(call: Call, Path(id): Path<String>, fields: Fields) -> Answer<CaptureView> {
-    let Recopy { tables } = fields.read()?;
+async fn recopy(
+    call: Call,
+    Path(id): Path<String>,
+    Json(Recopy { tables }): Json<Recopy>,
+) -> Answer<CaptureView> {
     answer(call.service.copy_again(&call.caller, &id, tables).await)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Reset {
     #[serde(default)]
     force: bool,
 }
 
-async fn reset(call: Call, Path(id): Path<String>, fields: Fields) -> Answer<CaptureReset> {
-    let Reset { force } = fields.read()?;
+async fn reset(
+    call: Call,
+    Path(id): Path<String>,
+    Json(Reset { force }): Json<Reset>,
+) -> Answer<CaptureReset> {
     answer(call.service.reset_capture(&call.caller, &id, force).await)
 }
 
@@ -107,7 +114,7 @@ async fn reset_recovery(call: Call, Path(name): Path<String>) -> Answer<Connecti
 async fn set_recovery(
     Call { service, caller }: Call,
     Path(name): Path<String>,
-    mut fields: Fields,
+    mut fields: Fields<OwnRecovery>,
 ) -> Answer<ConnectionRecovery> {
     let present = service.connection_recovery(&caller, &name).await?;
     // In a reply that is sent back, the domain's values must not become the connection's.
@@ -124,8 +131,8 @@ async fn set_recovery(
     let own = merged(json!(present.own()), given);
     // An error's path names a key only where that is read as text.
     let counts = own.clone().into_iter().filter(|it| it.0 == "attempts");
-    Fields(counts.collect()).read::<BTreeMap<String, BTreeMap<String, u32>>>()?;
-    let own = Fields(own).read()?;
+    Fields::of(counts.collect()).read::<BTreeMap<String, BTreeMap<String, u32>>>()?;
+    let own = Fields::of(own).read()?;
     answer(service.set_connection_recovery(&caller, &name, own).await)
 }
 

@@ -1,4 +1,3 @@
-use axum::{body::Bytes, extract::rejection::BytesRejection, http::StatusCode};
 use model::{
     DeployOptions, DeployRequest, Deployed, Error, History, Submission, VersionDifference,
     VersionText, WorkflowChange, WorkflowView,
@@ -6,23 +5,40 @@ use model::{
 use serde::Deserialize;
 
 use super::{
-    Answer, Items, ProblemDetails, answer,
-    extract::{Body, Call, Fields, Id, Path, Query},
+    Answer, Items, answer,
+    extract::{Body, Call, Id, Json, Large, Path, Query},
     list,
+    table::{Routes, routes},
 };
 
-pub const MAX_DEPLOY_BYTES: usize = 64 * 1024 * 1024;
+pub fn routes() -> Routes {
+    routes! { "Workflows":
+        POST "/workflows" Deployer deploy_one "Deploy one workflow file";
+        POST "/deployments" Deployer deploy_all "Deploy many files, all or nothing";
+        DELETE "/workflows/{name}" Deployer delete "Delete a workflow"
+            "It is refused while an instance is live.";
+        POST "/workflows/{name}/disable" Operator disable "Disable a workflow";
+        POST "/workflows/{name}/enable" Operator enable "Enable a workflow";
+        GET "/workflows/{name}/versions" Viewer versions "List a workflow's versions, newest first";
+        GET "/workflows/{name}/versions/{number}" Viewer version "Get a version, with its source";
+        GET "/workflows/{name}/difference" Viewer difference "Compare two versions";
+        GET "/instances/{id}/difference" Viewer instance_difference "Compare an instance's version with the deployed one"
+            "It gives null if there is no other version.";
+    }
+}
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, utoipa::ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct OneFile {
+    /// The full path of the workflow's folder on the server. Without it, the folder stays.
     dir: Option<String>,
+    /// It is refused unless this is the deployed version, or 0 for none.
     based_on: Option<u32>,
     paused: bool,
     allow_missing: bool,
 }
 
-pub async fn deploy_one(
+async fn deploy_one(
     call: Call,
     Query(query): Query<OneFile>,
     Body(file): Body,
@@ -51,24 +67,14 @@ pub async fn deploy_one(
     }))
 }
 
-pub async fn deploy_all(
+async fn deploy_all(
     call: Call,
-    body: Result<Bytes, BytesRejection>,
+    Large(request): Large<DeployRequest>,
 ) -> Answer<Items<WorkflowChange>> {
-    let body = body.map_err(|rejection| match rejection.status() {
-        status @ StatusCode::PAYLOAD_TOO_LARGE => ProblemDetails::new(status, over_the_limit()),
-        status => ProblemDetails::new(status, rejection.body_text()),
-    })?;
-    let request: DeployRequest = Fields::parse(&body)?.read()?;
     list(call.service.deploy_all(&call.caller, request).await)
 }
 
-pub fn over_the_limit() -> String {
-    let limit = MAX_DEPLOY_BYTES >> 20;
-    format!("The deploy is over the limit of {limit} MiB. Deploy its folders one by one.")
-}
-
-pub async fn delete(
+async fn delete(
     call: Call,
     Path(name): Path<String>,
     Query(options): Query<DeployOptions>,
@@ -80,33 +86,36 @@ pub async fn delete(
     )
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Disable {
     #[serde(default)]
     reason: String,
 }
 
-pub async fn disable(call: Call, Path(name): Path<String>, fields: Fields) -> Answer<WorkflowView> {
-    let Disable { reason } = fields.read()?;
+async fn disable(
+    call: Call,
+    Path(name): Path<String>,
+    Json(Disable { reason }): Json<Disable>,
+) -> Answer<WorkflowView> {
     call.service
         .disable_workflow(&call.caller, &name, &reason)
         .await?;
     answer(call.service.workflow(&call.caller, &name).await)
 }
 
-pub async fn enable(call: Call, Path(name): Path<String>) -> Answer<WorkflowView> {
+async fn enable(call: Call, Path(name): Path<String>) -> Answer<WorkflowView> {
     call.service.enable_workflow(&call.caller, &name).await?;
     answer(call.service.workflow(&call.caller, &name).await)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Older {
     before: Option<u32>,
 }
 
-pub async fn versions(
+async fn versions(
     call: Call,
     Path(name): Path<String>,
     Query(Older { before }): Query<Older>,
@@ -114,18 +123,18 @@ pub async fn versions(
     answer(call.service.history(&call.caller, &name, before).await)
 }
 
-pub async fn version(call: Call, Path((name, number)): Path<(String, u32)>) -> Answer<VersionText> {
+async fn version(call: Call, Path((name, number)): Path<(String, u32)>) -> Answer<VersionText> {
     answer(call.service.version(&call.caller, &name, number).await)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pair {
     from: u32,
     to: u32,
 }
 
-pub async fn difference(
+async fn difference(
     call: Call,
     Path(name): Path<String>,
     Query(Pair { from, to }): Query<Pair>,
@@ -133,6 +142,6 @@ pub async fn difference(
     answer(call.service.difference(&call.caller, &name, from, to).await)
 }
 
-pub async fn instance_difference(call: Call, Path(id): Id) -> Answer<Option<VersionDifference>> {
+async fn instance_difference(call: Call, Path(id): Id) -> Answer<Option<VersionDifference>> {
     answer(call.service.instance_difference(&call.caller, id).await)
 }

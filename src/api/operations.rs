@@ -1,38 +1,61 @@
-use axum::{
-    http::StatusCode,
-    response::{IntoResponse, Response},
-};
+use std::collections::BTreeMap;
+
 use model::{
-    BulkAction, BulkReport, BulkRequest, CauseGroup, Chosen, Error, HoldView, RecoverRequest,
-    SkipRequest,
+    BulkAction, BulkReport, BulkRequest, CauseGroup, Chosen, Error, HoldView, InstanceView,
+    RecoverRequest, SkipPlan, SkipRequest,
 };
 use serde::Deserialize;
 
 use super::{
-    Answer, Items, ProblemDetails, answer,
-    extract::{Call, Fields, Id, Path, Query},
+    Answer, Done, Items, NoContent, answer,
+    bodies::{BulkOrder, BulkRecovery, Skipping},
+    extract::{Call, Fields, Id, Json, Nothing, Path, Query},
     instances::{Filter, Wait, filter_of, maybe_wait},
     list,
+    reply::Either,
+    table::{Routes, routes},
 };
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Nothing {}
-
-pub async fn causes(call: Call, Query(filter): Query<Filter>) -> Answer<Items<CauseGroup>> {
-    list(call.service.causes(&call.caller, filter_of(&filter)?).await)
+pub fn routes() -> Routes {
+    routes! { "Incidents":
+        GET "/causes" Viewer causes "Group failed instances by cause";
+        POST "/instances/recover" Operator recover "Recover many instances"
+            "Read each `accepted`: the status is 200 even if some are refused. With `dry_run` it needs only a viewer.";
+        POST "/instances/cancel" Operator cancel "Cancel many instances"
+            "Read each `accepted`: the status is 200 even if some are refused. With `dry_run` it needs only a viewer.";
+        POST "/instances/abort" Operator abort "Abort many instances"
+            "Read each `accepted`: the status is 200 even if some are refused. With `dry_run` it needs only a viewer.";
+        POST "/instances/{id}/skip" Operator skip "Go on without a failed task"
+            "With `dry_run` it changes nothing, needs only a viewer, and gives the plan.";
+        GET "/holds" Viewer holds "List the connections that are held";
+        POST "/connections/{name}/hold" Operator hold "Hold a connection";
+        POST "/connections/{name}/release" Operator release "Release a connection";
+    }
 }
 
-/// It takes no query, so that a `?dry_run=true` is refused and never taken for a real order.
-pub async fn in_bulk(
-    action: BulkAction,
-    call: Call,
-    _: Query<Nothing>,
-    mut fields: Fields,
-) -> Answer<BulkReport> {
+async fn causes(call: Call, Filter(filter): Filter) -> Answer<Items<CauseGroup>> {
+    list(call.service.causes(&call.caller, filter).await)
+}
+
+/// An order takes no query, so that `?dry_run=true` is refused and never taken for a real one.
+type NoQuery = Query<Nothing>;
+
+async fn recover(call: Call, _: NoQuery, fields: Fields<BulkRecovery>) -> Answer<BulkReport> {
+    in_bulk(BulkAction::Recover, call, Fields::of(fields.0)).await
+}
+
+async fn cancel(call: Call, _: NoQuery, fields: Fields<BulkOrder>) -> Answer<BulkReport> {
+    in_bulk(BulkAction::Cancel, call, Fields::of(fields.0)).await
+}
+
+async fn abort(call: Call, _: NoQuery, fields: Fields<BulkOrder>) -> Answer<BulkReport> {
+    in_bulk(BulkAction::Abort, call, Fields::of(fields.0)).await
+}
+
+async fn in_bulk(action: BulkAction, call: Call, mut fields: Fields<()>) -> Answer<BulkReport> {
     let chosen = match (
         fields.take("ids")?,
-        fields.take::<Option<Filter>>("filter")?,
+        fields.take::<Option<BTreeMap<String, String>>>("filter")?,
     ) {
         (Some(ids), None) => Chosen::Ids(ids),
         // A script's unset variable must not widen the filter.
@@ -60,12 +83,12 @@ pub async fn in_bulk(
     answer(call.service.in_bulk(&call.caller, request).await)
 }
 
-pub async fn skip(
+async fn skip(
     call: Call,
     Path(id): Id,
     Query(wait): Query<Wait>,
-    mut fields: Fields,
-) -> Result<Response, ProblemDetails> {
+    mut fields: Fields<Skipping>,
+) -> Answer<Either<InstanceView, SkipPlan>> {
     let dry_run = fields.take("dry_run")?;
     let task: Option<String> = fields.take("task")?;
     let request = SkipRequest {
@@ -74,28 +97,37 @@ pub async fn skip(
         how: fields.read()?,
     };
     if dry_run {
-        return Ok(answer(call.service.plan_skip(&call.caller, id, request).await).into_response());
+        let plan = call.service.plan_skip(&call.caller, id, request);
+        return answer(plan.await.map(Either::Right));
     }
     let instance = call.service.skip(&call.caller, id, request).await?;
-    Ok(answer(maybe_wait(&call, instance, wait.wait).await).into_response())
+    answer(
+        maybe_wait(&call, instance, wait.wait)
+            .await
+            .map(Either::Left),
+    )
 }
 
-pub async fn holds(call: Call) -> Answer<Items<HoldView>> {
+async fn holds(call: Call) -> Answer<Items<HoldView>> {
     list(call.service.holds(&call.caller).await)
 }
 
-pub async fn hold(call: Call, Path(name): Path<String>, mut fields: Fields) -> Answer<HoldView> {
-    let note: String = fields.take("note")?;
-    let Nothing {} = fields.read()?;
+#[derive(Deserialize, utoipa::ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Holding {
+    note: Option<String>,
+}
+
+async fn hold(
+    call: Call,
+    Path(name): Path<String>,
+    Json(Holding { note }): Json<Holding>,
+) -> Answer<HoldView> {
+    let note = note.unwrap_or_default();
     answer(call.service.hold(&call.caller, &name, &note).await)
 }
 
-pub async fn release(
-    call: Call,
-    Path(name): Path<String>,
-    fields: Fields,
-) -> Result<StatusCode, ProblemDetails> {
-    let Nothing {} = fields.read()?;
+async fn release(call: Call, Path(name): Path<String>, _: Json<Nothing>) -> Done {
     call.service.release(&call.caller, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }

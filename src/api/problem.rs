@@ -8,7 +8,8 @@ use axum::{
 use model::{Error, ErrorKind, Problem};
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Serialize, Deserialize)]
+/// Why a request did nothing, as in RFC 9457.
+#[derive(Debug, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct ProblemDetails {
     #[serde(rename = "type")]
     kind: String,

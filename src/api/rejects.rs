@@ -1,6 +1,5 @@
 //! The rejects of instances' mappings.
 
-use axum::response::IntoResponse;
 use model::{
     Corrections, Discarded, Error, Inbox, InboxFilter, InboxId, InboxSummary, InstanceId, Page,
     Reject, RejectChoice, RejectFilter, RejectSheet, RejectState, Resent,
@@ -9,15 +8,30 @@ use serde::Deserialize;
 
 use super::{
     Answer, ProblemDetails, answer,
-    extract::{Call, Fields, Path, Query},
+    extract::{Call, Json, Path, Query},
+    reply::{Csv, Download},
+    table::{Routes, routes},
 };
+
+pub fn routes() -> Routes {
+    routes! { "Rejects":
+        GET "/rejects" Viewer inboxes "List the mappings that have rejects";
+        GET "/instances/{id}/rejects/{task}" Viewer page "List a mapping's rejects";
+        GET "/instances/{id}/rejects/{task}/download" Viewer download "Download a mapping's rejects";
+        GET "/instances/{id}/rejects/{task}/{number}" Viewer one "Get a reject";
+        PATCH "/instances/{id}/rejects/{task}/{number}" Operator correct "Correct a reject's values";
+        POST "/instances/{id}/rejects/{task}/resend" Operator resend "Send rejects to the target again";
+        POST "/instances/{id}/rejects/{task}/discard" Operator discard "Discard rejects";
+    }
+}
 
 type Task = Path<(InstanceId, String)>;
 type Numbered = Path<(InstanceId, String, u64)>;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Pass {
+    /// An earlier pass of a mapping that was run again.
     pass: Option<u32>,
 }
 
@@ -31,7 +45,7 @@ impl Pass {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Listing {
     pass: Option<u32>,
@@ -40,11 +54,11 @@ pub struct Listing {
     cursor: Option<u64>,
 }
 
-pub async fn inboxes(call: Call, Query(filter): Query<InboxFilter>) -> Answer<Page<InboxSummary>> {
+async fn inboxes(call: Call, Query(filter): Query<InboxFilter>) -> Answer<Page<InboxSummary>> {
     answer(call.service.inboxes(&call.caller, filter).await)
 }
 
-pub async fn page(
+async fn page(
     call: Call,
     Path((instance, task)): Task,
     Query(listing): Query<Listing>,
@@ -70,18 +84,18 @@ pub async fn page(
     answer(call.service.rejects(&call.caller, &id, filter).await)
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Download {
+struct Sheet {
     pass: Option<u32>,
     state: Option<RejectState>,
 }
 
-pub async fn download(
+async fn download(
     call: Call,
     Path((instance, task)): Task,
-    Query(Download { pass, state }): Query<Download>,
-) -> Result<impl IntoResponse, ProblemDetails> {
+    Query(Sheet { pass, state }): Query<Sheet>,
+) -> Result<Download<Csv>, ProblemDetails> {
     let sheet = RejectSheet::new(
         InboxId {
             instance,
@@ -90,10 +104,11 @@ pub async fn download(
         },
         state,
     );
-    Ok(app::stream_sheet(call.service, call.caller, sheet).await?)
+    let sheet = app::stream_sheet(call.service, call.caller, sheet);
+    Ok(Download::new(sheet.await?))
 }
 
-pub async fn one(
+async fn one(
     call: Call,
     Path((instance, task, number)): Numbered,
     Query(pass): Query<Pass>,
@@ -105,19 +120,20 @@ pub async fn one(
     )
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Correction {
+    #[schema(value_type = std::collections::BTreeMap<String, Option<String>>)]
     values: Corrections,
 }
 
-pub async fn correct(
+async fn correct(
     call: Call,
     Path((instance, task, number)): Numbered,
     Query(pass): Query<Pass>,
-    fields: Fields,
+    Json(Correction { values }): Json<Correction>,
 ) -> Answer<Reject> {
-    let (id, Correction { values }) = (pass.of(instance, task), fields.read()?);
+    let id = pass.of(instance, task);
     answer(
         call.service
             .correct_reject(&call.caller, &id, number, values)
@@ -125,7 +141,7 @@ pub async fn correct(
     )
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Choice {
     numbers: Option<Vec<u64>>,
@@ -136,12 +152,12 @@ struct Choice {
 }
 
 /// An empty body never means all of them.
-fn choice_of(fields: Fields) -> Result<RejectChoice, Error> {
+fn choice_of(given: Choice) -> Result<RejectChoice, Error> {
     let Choice {
         numbers,
         all,
         all_in_doubt,
-    } = fields.read()?;
+    } = given;
     match (numbers, all, all_in_doubt) {
         (Some(numbers), false, false) => Ok(RejectChoice::Numbers(numbers)),
         (None, true, false) => Ok(RejectChoice::All),
@@ -153,23 +169,23 @@ fn choice_of(fields: Fields) -> Result<RejectChoice, Error> {
     }
 }
 
-pub async fn resend(
+async fn resend(
     call: Call,
     Path((instance, task)): Task,
     Query(pass): Query<Pass>,
-    fields: Fields,
+    Json(given): Json<Choice>,
 ) -> Answer<Resent> {
-    let (id, choice) = (pass.of(instance, task), choice_of(fields)?);
+    let (id, choice) = (pass.of(instance, task), choice_of(given)?);
     answer(call.service.resend_rejects(&call.caller, &id, choice).await)
 }
 
-pub async fn discard(
+async fn discard(
     call: Call,
     Path((instance, task)): Task,
     Query(pass): Query<Pass>,
-    fields: Fields,
+    Json(given): Json<Choice>,
 ) -> Answer<Discarded> {
-    let (id, choice) = (pass.of(instance, task), choice_of(fields)?);
+    let (id, choice) = (pass.of(instance, task), choice_of(given)?);
     answer(
         call.service
             .discard_rejects(&call.caller, &id, choice)

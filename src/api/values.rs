@@ -1,70 +1,74 @@
 //! Secrets and variables.
 
-use axum::http::StatusCode;
-use model::{Error, Secret, SecretView, VariableView};
+use model::{Secret, SecretView, VariableView};
 use serde::Deserialize;
 
 use super::{
-    Answer, Items, ProblemDetails, answer,
-    extract::{Call, Fields, Force, Path, Query},
+    Answer, Done, Items, NoContent, answer,
+    extract::{Call, Force, Json, Path, Query},
     list,
+    table::{Routes, routes},
 };
 
-#[derive(Deserialize)]
+pub fn routes() -> Routes {
+    routes! { "Secrets and variables":
+        GET "/secrets" Viewer secrets "List the secrets' names";
+        PUT "/secrets/{name}" Deployer set_secret "Set a secret"
+            "No route reads it back.";
+        DELETE "/secrets/{name}" Deployer delete_secret "Delete a secret";
+        GET "/variables" Viewer variables "List the variables";
+        GET "/variables/{name}" Viewer variable "Get a variable";
+        PUT "/variables/{name}" Deployer set_variable "Set a variable";
+        DELETE "/variables/{name}" Deployer delete_variable "Delete a variable";
+    }
+}
+
+#[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewValue {
     value: String,
 }
 
-fn value_of(fields: Fields) -> Result<String, Error> {
-    fields.require_text("value")?;
-    fields.read().map(|NewValue { value }| value)
-}
-
-pub async fn secrets(call: Call) -> Answer<Items<SecretView>> {
+async fn secrets(call: Call) -> Answer<Items<SecretView>> {
     list(call.service.secrets(&call.caller).await)
 }
 
-pub async fn set_secret(
+async fn set_secret(
     call: Call,
     Path(name): Path<String>,
-    fields: Fields,
-) -> Result<StatusCode, ProblemDetails> {
-    let value = Secret::new(value_of(fields)?);
+    Json(NewValue { value }): Json<NewValue>,
+) -> Done {
+    let value = Secret::new(value);
     call.service.set_secret(&call.caller, &name, value).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
-pub async fn delete_secret(
+async fn delete_secret(
     Call { service, caller }: Call,
     Path(name): Path<String>,
     Query(force): Query<Force>,
-) -> Result<StatusCode, ProblemDetails> {
+) -> Done {
     service.delete_secret(&caller, &name, force.into()).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }
 
-pub async fn variables(call: Call) -> Answer<Items<VariableView>> {
+async fn variables(call: Call) -> Answer<Items<VariableView>> {
     list(call.service.variables(&call.caller).await)
 }
 
-pub async fn variable(call: Call, Path(name): Path<String>) -> Answer<VariableView> {
+async fn variable(call: Call, Path(name): Path<String>) -> Answer<VariableView> {
     answer(call.service.variable(&call.caller, &name).await)
 }
 
-pub async fn set_variable(
+async fn set_variable(
     call: Call,
     Path(name): Path<String>,
-    fields: Fields,
+    Json(NewValue { value }): Json<NewValue>,
 ) -> Answer<VariableView> {
-    let value = value_of(fields)?;
     answer(call.service.set_variable(&call.caller, &name, value).await)
 }
 
-pub async fn delete_variable(
-    call: Call,
-    Path(name): Path<String>,
-) -> Result<StatusCode, ProblemDetails> {
+async fn delete_variable(call: Call, Path(name): Path<String>) -> Done {
     call.service.delete_variable(&call.caller, &name).await?;
-    Ok(StatusCode::NO_CONTENT)
+    Ok(NoContent)
 }

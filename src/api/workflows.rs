@@ -1,33 +1,49 @@
 use std::collections::BTreeMap;
 
-use axum::http::HeaderMap;
+use axum::{
+    extract::FromRequestParts,
+    http::{HeaderValue, request::Parts},
+};
 use model::{Error, InstanceView, StartRequest, WorkflowView};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
     Answer, Items, answer,
+    bodies::{KeyedRun, PreviewRun},
     extract::{Call, Fields, Path, Query},
     instances::{Wait, maybe_wait},
     list,
+    operation::{Describe, Operation},
+    table::{Routes, routes},
 };
 
-#[derive(Deserialize)]
+pub fn routes() -> Routes {
+    routes! { "Workflows":
+        GET "/workflows" Viewer all "List the workflows";
+        GET "/workflows/{name}" Viewer one "Get a workflow";
+        POST "/workflows/{name}/instances" Operator start "Start an instance"
+            "It answers once the instance is durable.";
+        POST "/workflows/{name}/preview/{task}" Operator preview "Read a mapping's first rows, and write nothing";
+        POST "/workflows/{name}/reset" Deployer reset "Discard what a workflow's queues and captures keep"
+            "It is refused while an instance is live.";
+    }
+}
+
+#[derive(Deserialize, utoipa::ToSchema)]
 pub struct Search {
+    /// Words to find in a name, a task's name or a folder.
     #[serde(default)]
     search: String,
 }
 
-pub async fn all(
-    call: Call,
-    Query(Search { search }): Query<Search>,
-) -> Answer<Items<WorkflowView>> {
+async fn all(call: Call, Query(Search { search }): Query<Search>) -> Answer<Items<WorkflowView>> {
     let mut workflows = call.service.workflows(&call.caller).await?;
     workflows.retain(|workflow| workflow.matches(&search));
     list(Ok(workflows))
 }
 
-pub async fn one(call: Call, Path(name): Path<String>) -> Answer<WorkflowView> {
+async fn one(call: Call, Path(name): Path<String>) -> Answer<WorkflowView> {
     answer(call.service.workflow(&call.caller, &name).await)
 }
 
@@ -39,23 +55,47 @@ struct Start {
     date: Option<String>,
 }
 
-pub async fn start(
+async fn start(
     call: Call,
     Path(name): Path<String>,
     Query(wait): Query<Wait>,
-    headers: HeaderMap,
-    mut fields: Fields,
+    KeyHeader(header): KeyHeader,
+    mut fields: Fields<KeyedRun>,
 ) -> Answer<InstanceView> {
     let request = StartRequest {
-        key: idempotency_key(&headers, fields.take("key")?)?,
+        key: idempotency_key(header, fields.take("key")?)?,
         ..start_request(fields)?
     };
     let instance = call.service.start(&call.caller, &name, request).await?;
     answer(maybe_wait(&call, instance, wait.wait).await)
 }
 
-fn idempotency_key(headers: &HeaderMap, in_body: Option<String>) -> Result<Option<String>, Error> {
-    let Some(header) = headers.get("idempotency-key") else {
+struct KeyHeader(Option<HeaderValue>);
+
+impl<S: Sync> FromRequestParts<S> for KeyHeader {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Self::Rejection> {
+        Ok(Self(parts.headers.remove("idempotency-key")))
+    }
+}
+
+impl Describe for KeyHeader {
+    fn describe(operation: &mut Operation) {
+        operation.headers.push(serde_json::json!({
+            "name": "Idempotency-Key",
+            "in": "header",
+            "description": "The same as `key` in the body.",
+            "schema": {"type": "string"},
+        }));
+    }
+}
+
+fn idempotency_key(
+    header: Option<HeaderValue>,
+    in_body: Option<String>,
+) -> Result<Option<String>, Error> {
+    let Some(header) = header else {
         return Ok(in_body);
     };
     match str::from_utf8(header.as_bytes()) {
@@ -67,14 +107,14 @@ fn idempotency_key(headers: &HeaderMap, in_body: Option<String>) -> Result<Optio
     }
 }
 
-pub async fn reset(call: Call, Path(name): Path<String>) -> Answer<model::Reset> {
+async fn reset(call: Call, Path(name): Path<String>) -> Answer<model::Reset> {
     answer(call.service.reset(&call.caller, &name).await)
 }
 
-pub async fn preview(
+async fn preview(
     call: Call,
     Path((name, task)): Path<(String, String)>,
-    mut fields: Fields,
+    mut fields: Fields<PreviewRun>,
 ) -> Answer<model::Preview> {
     let request = model::PreviewRequest {
         rows: fields.take("rows")?,
@@ -87,7 +127,7 @@ pub async fn preview(
     )
 }
 
-pub fn start_request(fields: Fields) -> Result<StartRequest, Error> {
+pub fn start_request<Shape>(fields: Fields<Shape>) -> Result<StartRequest, Error> {
     let Start { params, date } = fields.read()?;
     let date = date
         .map(|text| text.parse())

@@ -26,6 +26,8 @@ pub struct Caller {
 
 /// A password or token. It has no `Display`, and its `Debug` shows nothing.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", schema(format = Password))]
 #[serde(transparent)]
 pub struct Secret(String);
 

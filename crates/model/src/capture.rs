@@ -66,6 +66,7 @@ words! {
 
 /// What an attempt has done with a change log, beside its counts of rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CaptureStatus {
     pub phase: CapturePhase,
     pub tables: Vec<TableStatus>,
@@ -81,6 +82,7 @@ pub struct CaptureStatus {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TableStatus {
     /// As the workflow names it.
     pub table: String,
@@ -93,6 +95,7 @@ pub struct TableStatus {
 
 /// Something that a capture needs, and does not have.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Lack {
     /// Whole sentences.
     pub problem: String,
@@ -104,6 +107,7 @@ pub struct Lack {
 
 /// One table, compared as it was at one point of the source's log.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TableComparison {
     pub table: String,
     pub target: String,
@@ -127,6 +131,7 @@ impl TableComparison {
 pub const MAX_LISTED_DIFFERENCES: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Difference {
     /// Such as `id = 7`. In a table with no key, it is the whole row.
     pub key: String,

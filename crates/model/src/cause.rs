@@ -9,11 +9,14 @@ use crate::{Error, FailureClass, InstanceFilter, InstanceId, InstanceState, Resu
 
 /// Instances that failed in the same way share one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^[0-9a-f]{16}$"))]
 #[serde(into = "String", try_from = "String")]
 pub struct CauseId(pub i64);
 
 /// Instances that failed or were interrupted in the same way.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CauseGroup {
     pub id: CauseId,
     pub class: FailureClass,

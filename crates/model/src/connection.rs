@@ -93,6 +93,7 @@ words! {
 
 /// A connection without its password and its key. Empty text means "not set".
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ConnectionView {
     pub name: String,
     pub kind: ConnectionKind,
@@ -150,6 +151,7 @@ impl ConnectionView {
 
 /// Fields to lay over a stored connection. `None` keeps a field, and empty text clears it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ConnectionEdit {
     /// It may hold the password.
@@ -170,6 +172,7 @@ fn given<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<TlsMode>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SavedConnection {
     #[serde(flatten)]
     pub connection: ConnectionView,
@@ -178,6 +181,7 @@ pub struct SavedConnection {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ConnectionTest {
     /// The server's version, and whether the link is encrypted.
     pub message: String,

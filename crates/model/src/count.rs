@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Committed work: `read` is the sum of the other four.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Rows {
     pub read: u64,
     pub written: u64,
@@ -27,6 +28,7 @@ impl std::iter::Sum for Rows {
 /// How far into its source a mapping is. For a table both figures are estimates, and
 /// `total_bytes` is 0 where the size is not known.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Progress {
     pub done_bytes: u64,
     pub total_bytes: u64,
@@ -34,6 +36,7 @@ pub struct Progress {
 
 /// The first and the last of some rows, by their places in the source, such as `orders.csv line 2`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Covered {
     pub first: String,
     pub last: String,

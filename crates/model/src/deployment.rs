@@ -59,6 +59,7 @@ pub trait Deployments: Sync {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct DeployRequest {
     pub workflows: Vec<Submission>,
@@ -68,6 +69,7 @@ pub struct DeployRequest {
 }
 
 #[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct DeployOptions {
     pub dry_run: bool,
@@ -79,6 +81,7 @@ pub struct DeployOptions {
 
 /// One workflow file. It has no `Debug`, because it may hold passwords.
 #[derive(Clone, Default, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Submission {
     /// What errors call it.
@@ -98,6 +101,7 @@ pub struct Submission {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct SentFile {
     pub path: String,
@@ -107,6 +111,7 @@ pub struct SentFile {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct PrunedFolder {
     /// What the `came_from` of its files starts with.
@@ -120,6 +125,7 @@ pub struct PrunedFolder {
 
 /// What a deploy or a delete does to one workflow.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct WorkflowChange {
     pub name: String,
     pub change: Change,
@@ -158,6 +164,7 @@ impl WorkflowChange {
 
 /// A file that is part of a version.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct FileStamp {
     pub path: String,
     pub sha256: String,
@@ -166,6 +173,7 @@ pub struct FileStamp {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Disabled {
     pub by: String,
     pub at: Timestamp,
@@ -173,6 +181,7 @@ pub struct Disabled {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Deleted {
     pub by: String,
     pub at: Timestamp,
@@ -181,6 +190,7 @@ pub struct Deleted {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct History {
     pub workflow: String,
     pub deleted: Option<Deleted>,
@@ -191,6 +201,7 @@ pub struct History {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct VersionView {
     pub version: u32,
     pub deployed_by: String,
@@ -200,6 +211,7 @@ pub struct VersionView {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct VersionText {
     #[serde(flatten)]
     pub about: VersionView,

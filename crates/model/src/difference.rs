@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::word::words;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct VersionDifference {
     pub workflow: String,
     pub from: u32,
@@ -20,6 +21,7 @@ pub struct VersionDifference {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct FileDifference {
     /// As `files` lists it. `None` is the workflow file.
     pub path: Option<String>,
@@ -31,6 +33,7 @@ pub struct FileDifference {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct DiffLine {
     pub change: Change,
     /// Its number in the later text, or in the earlier one if it was removed.

@@ -52,6 +52,7 @@ pub trait Captures: Send + Sync {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct HostView {
     pub connection: ConnectionView,
     pub captures: Vec<CaptureView>,
@@ -59,6 +60,7 @@ pub struct HostView {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CaptureView {
     pub id: String,
     pub workflow: String,
@@ -92,12 +94,14 @@ pub struct CaptureView {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Rate {
     pub at: Timestamp,
     pub changes_per_second: u64,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Verification {
     pub started_at: Timestamp,
     pub started_by: String,
@@ -109,6 +113,7 @@ pub struct Verification {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct CaptureReset {
     /// With `force`: why something may be left at the source or in the target.
     pub problem: Option<String>,

@@ -8,6 +8,8 @@ const ID_LENGTH: usize = 13;
 
 /// Ids grow with the time of creation, so their order is the order of starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
+#[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^[0-7][0-9a-hjkmnp-tv-z]{12}$"))]
 #[serde(into = "String", try_from = "String")]
 pub struct InstanceId(pub i64);
 
@@ -59,6 +61,7 @@ pub struct VersionId(pub i64);
 
 /// One mail in the outbox.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct MailId(pub i64);
 
 /// Counts changes to anything that a page shows. It starts again with each process.

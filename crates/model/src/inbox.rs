@@ -16,6 +16,7 @@ pub struct InboxId {
 
 /// From the store alone, so `open` is as it was when somebody last looked at the inbox.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct InboxSummary {
     pub instance: InstanceId,
     pub workflow: String,
@@ -26,6 +27,7 @@ pub struct InboxSummary {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct InboxFilter {
     /// Those with no open reject too.
@@ -36,6 +38,7 @@ pub struct InboxFilter {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Inbox {
     pub instance: InstanceId,
     pub workflow: String,
@@ -54,6 +57,7 @@ pub struct Inbox {
 pub type Corrections = BTreeMap<String, Option<String>>;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Discarded {
     pub discarded: u64,
     pub counts: RejectCounts,

@@ -97,6 +97,7 @@ pub struct BulkRequest {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct BulkReport {
     pub action: BulkAction,
     pub dry_run: bool,
@@ -105,6 +106,7 @@ pub struct BulkReport {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct BulkItem {
     pub id: InstanceId,
     /// This, `date` and `state` are `None` if there is no such instance.
@@ -152,6 +154,7 @@ pub struct SkipRequest {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SkipPlan {
     /// Its refusal and its choices are those of the skip. It has no steps.
     #[serde(flatten)]
@@ -162,6 +165,7 @@ pub struct SkipPlan {
 
 /// A person's decision to go on without a task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Skip {
     pub task: String,
     pub attempt: u32,
@@ -182,6 +186,7 @@ impl Skip {
 
 /// A connection is out of use until a person releases it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Hold {
     pub connection: String,
     pub by: String,
@@ -201,6 +206,7 @@ impl Hold {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct HoldView {
     #[serde(flatten)]
     pub hold: Hold,

@@ -8,6 +8,7 @@ use crate::{ConnectionKey, FailureClass, RecoverySettings, Timestamp};
 
 /// What is left out follows the domain.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RecoveryOverrides {
     pub attempts: BTreeMap<FailureClass, u32>,
@@ -82,6 +83,7 @@ impl ConnectionOverrides {
 
 /// The recovery settings that are in force for a connection.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ConnectionRecovery {
     #[serde(flatten)]
     pub settings: RecoverySettings,
@@ -135,6 +137,7 @@ impl RecoverySettings {
 
 /// One task's counter for one class of failure.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct FailureSessionView {
     pub task: String,
     pub class: FailureClass,

@@ -54,6 +54,7 @@ words! {
 
 /// What an attempt has done with a queue, beside its counts of rows.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct QueueStatus {
     /// From the broker and from recovery files, committed or not.
     pub received: u64,
@@ -69,6 +70,7 @@ pub struct QueueStatus {
 
 /// The domain's, for mappings that do not say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct QueueSettings {
     pub commit_rows: u64,
@@ -88,6 +90,7 @@ impl Default for QueueSettings {
 
 /// What a reset discarded.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Reset {
     pub queues: u64,
     pub recovery_files: u64,

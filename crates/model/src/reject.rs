@@ -24,6 +24,7 @@ impl RejectState {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Reject {
     /// Its place among the source's rows, counting from 1.
     pub number: u64,
@@ -44,6 +45,7 @@ pub struct Reject {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RejectValue {
     pub name: String,
     /// `None` is NULL. Bytes are hexadecimal, after `\x`.
@@ -54,6 +56,7 @@ pub struct RejectValue {
 
 /// A mapping's rejects by state. They add up to its count of rejected rows.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RejectCounts {
     pub open: u64,
     pub in_doubt: u64,
@@ -75,6 +78,7 @@ impl RejectCounts {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct RejectFilter {
     pub state: Option<RejectState>,
@@ -85,6 +89,7 @@ pub struct RejectFilter {
 
 /// In the source's order. A page may be shorter than its limit where rows are large.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RejectPage {
     pub items: Vec<Reject>,
     pub next: Option<u64>,
@@ -101,6 +106,7 @@ pub enum RejectChoice {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Resent {
     pub written: u64,
     /// They stay open, each with its new reason.

@@ -19,6 +19,7 @@ words! {
 
 /// A schedule as it is written, in a file or in the API.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ScheduleSpec {
     pub cron: Option<String>,
@@ -28,12 +29,14 @@ pub struct ScheduleSpec {
     pub except: Vec<String>,
     pub overlap: Overlap,
     pub missed: Missed,
+    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, String>))]
     pub params: Params,
     pub alert: ScheduleAlerts,
 }
 
 /// Durations. The first two count from the tick, and the third from the instance's start.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ScheduleAlerts {
     pub not_started_after: Option<String>,
@@ -94,6 +97,7 @@ impl ScheduleSpec {
 
 /// A time, and how the clocks of a schedule's zone show it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Moment {
     pub at: Timestamp,
     pub local: String,
@@ -114,6 +118,7 @@ words! {
 
 /// One entry of a schedule's history.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Tick {
     /// For several missed ticks, the first.
     #[serde(flatten)]
@@ -136,6 +141,7 @@ impl Tick {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ScheduleView {
     /// The workflow's name for its file's schedule, and `WORKFLOW:NAME` for any other.
     pub id: String,
@@ -151,15 +157,18 @@ pub struct ScheduleView {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RangeId(pub i64);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RangeRequest {
     pub from: Date,
     /// It is included.
     pub to: Date,
     #[serde(default)]
+    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, String>))]
     pub params: Params,
     /// Runs this schedule's ticks on those dates, with its parameters, in place of each date once.
     #[serde(default)]
@@ -168,6 +177,7 @@ pub struct RangeRequest {
 
 /// One instance that a range starts.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RangeStep {
     pub date: Date,
     pub tick: Option<Moment>,
@@ -201,11 +211,13 @@ impl RangeState {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RangeView {
     pub id: RangeId,
     pub workflow: String,
     pub from: Date,
     pub to: Date,
+    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, String>))]
     pub params: Params,
     pub started_by: String,
     pub created_at: Timestamp,

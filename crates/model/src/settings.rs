@@ -10,6 +10,7 @@ pub const RETRY_INTERVAL_SECONDS: RangeInclusive<u32> = 20..=3600;
 pub const MAX_RECOVERY_ATTEMPTS: u32 = 10_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct RecoverySettings {
     pub attempts: RecoveryAttempts,
@@ -39,6 +40,7 @@ macro_rules! recovery_attempts {
     ($($class:ident => $field:ident = $default:literal),+ $(,)?) => {
         /// How many times one failure session may start a task again, for each class.
         #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+        #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
         #[serde(deny_unknown_fields)]
         pub struct RecoveryAttempts { $(pub $field: u32),+ }
 
@@ -97,6 +99,7 @@ impl SmtpSecurity {
 
 /// The mail server, without its password. Empty text means "not set".
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SmtpSettings {
     pub host: String,
     pub port: u16,
@@ -130,6 +133,7 @@ impl Default for SmtpSettings {
 
 /// Fields to lay over the stored SMTP settings. `None` keeps a field, and empty text clears it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SmtpEdit {
     pub host: Option<String>,

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// Nothing gives a secret's value back.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct SecretView {
     pub name: String,
     /// The deployed workflows that name it.
@@ -11,6 +12,7 @@ pub struct SecretView {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct VariableView {
     pub name: String,
     pub value: String,

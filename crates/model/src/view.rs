@@ -10,6 +10,7 @@ use crate::{
 };
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// The cursor of the next, older page.
@@ -17,6 +18,7 @@ pub struct Page<T> {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct InstanceView {
     pub id: InstanceId,
     pub workflow: String,
@@ -33,6 +35,7 @@ pub struct InstanceView {
     /// By hand and automatic.
     pub recoveries: u32,
     pub recovery: RecoveryMode,
+    #[cfg_attr(feature = "openapi", schema(value_type = std::collections::BTreeMap<String, String>))]
     pub params: Params,
     pub date: Date,
     pub started_by: String,
@@ -65,12 +68,14 @@ pub struct InstanceView {
 
 /// A parent or a child.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Relative {
     pub id: InstanceId,
     pub workflow: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct TaskView {
     pub name: String,
     pub kind: TaskKind,
@@ -82,6 +87,7 @@ pub struct TaskView {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct AttemptView {
     pub task: String,
     pub kind: TaskKind,
@@ -120,6 +126,7 @@ pub struct AttemptView {
 
 /// The account of a mapping's latest pass over its source.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Receipt {
     pub task: String,
     pub source: String,
@@ -144,6 +151,7 @@ pub struct Receipt {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct ReceiptAttempt {
     pub attempt: u32,
     pub state: AttemptState,
@@ -158,6 +166,7 @@ pub struct ReceiptAttempt {
 
 /// What Recover would do, and what stands in its way.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RecoveryPlan {
     pub id: InstanceId,
     /// Why the request, as it was made, would be refused.
@@ -173,6 +182,7 @@ pub struct RecoveryPlan {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct PlannedStep {
     pub task: String,
     pub kind: TaskKind,
@@ -195,6 +205,7 @@ words! {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct EventView {
     pub at: Timestamp,
     pub severity: Severity,
@@ -204,6 +215,7 @@ pub struct EventView {
 
 /// Whole characters from an attempt's log, between two byte offsets.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct LogChunk {
     pub text: String,
     pub start: u64,
@@ -212,6 +224,7 @@ pub struct LogChunk {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct WorkflowView {
     pub name: String,
     pub version: u32,
@@ -243,6 +256,7 @@ impl WorkflowView {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct LatestInstance {
     pub id: InstanceId,
     pub state: InstanceState,
@@ -252,6 +266,7 @@ pub struct LatestInstance {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Deployed {
     #[serde(flatten)]
     pub workflow: WorkflowView,
@@ -263,6 +278,7 @@ pub struct Deployed {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct MailView {
     pub id: MailId,
     pub kind: MailKind,
@@ -281,6 +297,7 @@ pub struct MailView {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct AlertStatus {
     /// Why no alert can be sent at all: they are off, there is no server, or it is failing.
     pub problem: Option<String>,
