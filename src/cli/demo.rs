@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use model::{
-    Caller, DeployRequest, Deployments, RecoverRequest, Role, Service, StartRequest, Submission,
+    Caller, DeployRequest, Deployments, RecoverRequest, Service, StartRequest, Submission,
 };
 use service::Reprise;
 
@@ -56,10 +56,7 @@ pub async fn demo(mut arguments: Serve) -> anyhow::Result<Exit> {
     let dir = std::path::absolute(data_dir.join("demo"))?;
     let ready = Ready::new(arguments).await?;
 
-    let caller = Caller {
-        name: "demo".into(),
-        role: Role::Administrator,
-    };
+    let caller = Caller::local("demo");
     let folder = dir
         .to_str()
         .context("The data folder's name must be UTF-8")?;

@@ -66,13 +66,12 @@ impl Data {
     }
 }
 
-/// Whoever can open the data folder may do everything.
 pub fn terminal_user() -> model::Caller {
     let user = std::env::var("USER");
-    model::Caller {
-        name: format!("{} at the terminal", user.as_deref().unwrap_or("a user")),
-        role: Role::Administrator,
-    }
+    model::Caller::local(format!(
+        "{} at the terminal",
+        user.as_deref().unwrap_or("a user")
+    ))
 }
 
 pub fn host_name() -> String {

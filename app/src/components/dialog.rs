@@ -1,13 +1,13 @@
 //! A dialog is part of a page's address, and the server renders it only while it is open.
 
 use leptos::prelude::*;
-use model::Severity;
+use model::{Role, Severity};
 
 use super::{
     field::hidden,
     status::{Done, Notice},
 };
-use crate::web::{draft::Draft, link::Link};
+use crate::web::{context::caller, draft::Draft, link::Link};
 
 /// Goes to another view of the same page, such as one with a dialog open.
 #[component]
@@ -18,7 +18,13 @@ pub fn ViewButton(
     /// Tells it from others with the same label.
     #[prop(optional)]
     about: Option<String>,
+    /// A lower role is not offered it.
+    #[prop(default = Role::Viewer)]
+    needs: Role,
 ) -> AnyView {
+    if caller().role < needs {
+        return ().into_any();
+    }
     let fields = to.query().iter().map(|(name, value)| hidden(name, value));
     let name = about.map(|about| format!("{label} {about}"));
     view! {
@@ -31,7 +37,14 @@ pub fn ViewButton(
 
 /// Posts at once, for an action that needs no confirming.
 #[component]
-pub fn PostButton(to: Link, label: &'static str) -> AnyView {
+pub fn PostButton(
+    to: Link,
+    label: &'static str,
+    #[prop(default = Role::Viewer)] needs: Role,
+) -> AnyView {
+    if caller().role < needs {
+        return ().into_any();
+    }
     view! {
         <form method="post" action=to.href()><button class="button primary">{label}</button></form>
     }

@@ -2,7 +2,7 @@
 
 use axum::{extract::Query, response::Response};
 use leptos::prelude::*;
-use model::{MailId, MailView};
+use model::{MailId, MailView, Role};
 use serde::Deserialize;
 
 use crate::{
@@ -28,7 +28,7 @@ pub struct Selection {
 
 pub async fn show(Query(selection): Query<Selection>) -> Result<Response, Failed> {
     let mails = service().mails(&caller(), None).await?;
-    let retry = view! { <PostButton to=Link::outbox() label="Retry now" /> };
+    let retry = view! { <PostButton to=Link::outbox() label="Retry now" needs=Role::Operator /> };
     let content = view! {
         <header class="heading">
             <div>
@@ -76,7 +76,7 @@ fn list(mails: &[MailView]) -> AnyView {
         let actions = view! {
             <div class="actions">
                 {mail.instance.map(|id| view! { <a href=Link::instance(id).href()>"Instance"</a> })}
-                <ViewButton to=discard_link(mail) label="Discard" class="button small" />
+                <ViewButton to=discard_link(mail) label="Discard" needs=Role::Operator class="button small" />
             </div>
         };
         view! { <MailEntry mail>{actions}</MailEntry> }.into_any()

@@ -52,7 +52,6 @@ pub fn may_operate() -> bool {
     caller().role >= Role::Operator
 }
 
-#[allow(dead_code)]
 pub fn may_deploy() -> bool {
     caller().role >= Role::Deployer
 }

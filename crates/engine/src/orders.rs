@@ -50,6 +50,7 @@ pub enum Order {
     Reported,
     Decide {
         by: String,
+        known_as: Vec<String>,
         verdict: model::Verdict,
         request: model::DecisionRequest,
     },
@@ -92,15 +93,18 @@ impl Driver {
             }
             Order::Decide {
                 by,
+                known_as,
                 verdict,
                 request,
             } => {
                 let position = machine::asking(&self.instance, &request).map_err(refused)?;
-                if let Some(why) = self.instance.attempts[position].why_not_approver(&by) {
+                if let Some(why) = self.instance.attempts[position].why_not_approver(&by, &known_as)
+                {
                     return Err(Error::new(model::ErrorKind::Forbidden, why));
                 }
                 Event::Decide {
                     by,
+                    known_as,
                     verdict,
                     request,
                 }

@@ -127,13 +127,14 @@ impl Step<'_> {
     pub(crate) fn decide(
         &mut self,
         by: String,
+        known_as: &[String],
         verdict: Verdict,
         request: DecisionRequest,
     ) -> Result<(), Refusal> {
         let position = asking(self.instance, &request)?;
         let (attempt, now) = (&self.instance.attempts[position], self.context.now);
         let task = attempt.task.clone();
-        if let Some(why) = attempt.why_not_approver(&by) {
+        if let Some(why) = attempt.why_not_approver(&by, known_as) {
             return Err(Refusal(why));
         }
         if attempt.is_overdue(now) {
@@ -173,8 +174,10 @@ impl Step<'_> {
 }
 
 impl Attempt {
-    pub fn why_not_approver(&self, name: &str) -> Option<String> {
-        let approval = self.approval().filter(|it| !it.has_approver(name))?;
+    pub fn why_not_approver(&self, name: &str, known_as: &[String]) -> Option<String> {
+        let approval = self
+            .approval()
+            .filter(|it| !it.has_approver(name, known_as))?;
         Some(format!(
             "Only {} may decide task {}, and you are {name}.",
             approval.deciders(),

@@ -93,6 +93,8 @@ pub enum Event {
     },
     Decide {
         by: String,
+        /// The user behind a token, and the user's groups.
+        known_as: Vec<String>,
         verdict: model::Verdict,
         request: model::DecisionRequest,
     },

@@ -79,9 +79,10 @@ pub fn apply(
         Event::Arrived { attempt, arrival } => step.arrived(attempt, arrival),
         Event::Decide {
             by,
+            known_as,
             verdict,
             request,
-        } => step.decide(by, verdict, request)?,
+        } => step.decide(by, &known_as, verdict, request)?,
         Event::ChildRecovered(id) => step.child_recovered(id),
         Event::TimeUp { why } => step.time_up(why),
     }

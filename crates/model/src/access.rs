@@ -20,8 +20,32 @@ words! {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Caller {
+    /// As events and the audit trail show it.
     pub name: String,
     pub role: Role,
+    /// Who is logged in, or owns the token.
+    pub user: Option<String>,
+    pub groups: Vec<String>,
+    /// The hash of the session's or the API's token.
+    pub token_hash: Option<String>,
+}
+
+impl Caller {
+    /// Whoever can open the data folder may do everything.
+    pub fn local(name: impl Into<String>) -> Self {
+        Self {
+            name: name.into(),
+            role: Role::Administrator,
+            user: None,
+            groups: Vec::new(),
+            token_hash: None,
+        }
+    }
+
+    /// What a list of approvers may call it, besides its `name`.
+    pub fn other_names(&self) -> Vec<String> {
+        self.user.iter().chain(&self.groups).cloned().collect()
+    }
 }
 
 /// A password or token. It has no `Display`, and its `Debug` shows nothing.

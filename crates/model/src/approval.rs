@@ -15,18 +15,19 @@ words! {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Approval {
     pub message: String,
-    /// Names of users and tokens. Empty is any operator.
+    /// Names of users, groups and tokens. Empty is any operator.
     pub approvers: Vec<String>,
     pub decision: Option<Decision>,
 }
 
 impl Approval {
-    pub fn has_approver(&self, name: &str) -> bool {
-        self.approvers.is_empty() || self.approvers.iter().any(|it| it == name)
+    pub fn has_approver(&self, name: &str, known_as: &[String]) -> bool {
+        let is_meant = |it: &String| it == name || known_as.contains(it);
+        self.approvers.is_empty() || self.approvers.iter().any(is_meant)
     }
 
     pub fn is_open_to(&self, caller: &Caller) -> bool {
-        caller.role >= Role::Operator && self.has_approver(&caller.name)
+        caller.role >= Role::Operator && self.has_approver(&caller.name, &caller.other_names())
     }
 
     /// `ana or ben`.

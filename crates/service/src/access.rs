@@ -67,8 +67,8 @@ fn hash_of(token: &Secret) -> String {
 
 pub async fn create_token(store: &Store, role: Role, name: Option<String>) -> Result<Secret> {
     let caller = Caller {
-        name: name.unwrap_or_else(|| format!("{role} token")),
         role,
+        ..Caller::local(name.unwrap_or_else(|| format!("{role} token")))
     };
     let token = random_token();
     store.add_token(&hash_of(&token), &caller, None).await?;
@@ -133,7 +133,14 @@ impl Reprise {
         let expires_at = now + Duration::from_secs(SESSION_SECONDS.unsigned_abs());
         self.engine
             .store
-            .add_token(&hash_of(&token), &Caller { name, role }, Some(expires_at))
+            .add_token(
+                &hash_of(&token),
+                &Caller {
+                    role,
+                    ..Caller::local(name)
+                },
+                Some(expires_at),
+            )
             .await?;
         Ok(token)
     }

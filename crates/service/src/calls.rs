@@ -21,7 +21,7 @@ use model::{
     InboxSummary, InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView,
     Page, Preview, PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings,
     Reject, RejectChoice, RejectFilter, Resent, Reset, Result, Revision,
-    Role::{Administrator, Operator},
+    Role::{Administrator, Deployer, Operator},
     SavedConnection, Secret, SecretView, Service, SmtpEdit, SmtpSettings, StartRequest,
     VariableView, WorkflowView,
 };
@@ -29,8 +29,13 @@ use model::{
 use crate::{
     Reprise,
     access::require,
+    changes,
     inbox::{checked, page_size},
 };
+
+fn inbox_name(id: &InboxId) -> String {
+    format!("{}, task {}", id.instance, id.task)
+}
 
 #[async_trait]
 impl Service for Reprise {
@@ -77,12 +82,32 @@ impl Service for Reprise {
         edit: ConnectionEdit,
     ) -> Result<SavedConnection> {
         require(caller, Administrator)?;
-        self.save_connection(name, edit).await
+        let before = self.find_connection(name).await.ok();
+        let (password, key) = (edit.password.is_some(), edit.client_key.is_some());
+        let saved = self.save_connection(name, edit).await?;
+        let facts = |it: &ConnectionView| {
+            serde_json::json!({
+                "url": it.url, "password_set": it.password_set, "tls_mode": it.tls_mode,
+                "ca_certificate": it.ca_certificate, "client_certificate": it.client_certificate,
+                "max_tasks": it.max_tasks,
+            })
+        };
+        let detail = changes::between(&before.as_ref().map(facts), &facts(&saved.connection));
+        let detail = changes::noting(
+            "client_key",
+            key,
+            changes::noting("password", password, detail),
+        );
+        let command = before.map_or("Create connection", |_| "Edit connection");
+        self.audit(caller, command, name, detail).await;
+        Ok(saved)
     }
 
     async fn delete_connection(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()> {
         require(caller, Administrator)?;
-        self.remove_connection(name, if_used).await
+        self.remove_connection(name, if_used).await?;
+        self.audit(caller, "Delete connection", name, "").await;
+        Ok(())
     }
 
     async fn test_connection(
@@ -102,13 +127,17 @@ impl Service for Reprise {
     }
 
     async fn set_secret(&self, caller: &Caller, name: &str, value: Secret) -> Result<()> {
-        require(caller, Administrator)?;
-        self.store_secret(name, value).await
+        require(caller, Deployer)?;
+        self.store_secret(name, value).await?;
+        self.audit(caller, "Set secret", name, "").await;
+        Ok(())
     }
 
     async fn delete_secret(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()> {
-        require(caller, Administrator)?;
-        self.remove_secret(name, if_used).await
+        require(caller, Deployer)?;
+        self.remove_secret(name, if_used).await?;
+        self.audit(caller, "Delete secret", name, "").await;
+        Ok(())
     }
 
     async fn variables(&self, _: &Caller) -> Result<Vec<VariableView>> {
@@ -129,15 +158,19 @@ impl Service for Reprise {
         name: &str,
         value: String,
     ) -> Result<VariableView> {
-        require(caller, Administrator)?;
-        self.store_variable(name, value).await
+        require(caller, Deployer)?;
+        let saved = self.store_variable(name, value).await?;
+        // Its value is encrypted in the store, and the trail is not.
+        self.audit(caller, "Set variable", name, "").await;
+        Ok(saved)
     }
 
     async fn delete_variable(&self, caller: &Caller, name: &str) -> Result<()> {
-        require(caller, Administrator)?;
-        self.engine
-            .delete_variable(self.find_variable(name)?.name)
-            .await
+        require(caller, Deployer)?;
+        let found = self.find_variable(name)?;
+        self.engine.delete_variable(found.name).await?;
+        self.audit(caller, "Delete variable", name, "").await;
+        Ok(())
     }
 
     async fn start(
@@ -200,27 +233,23 @@ impl Service for Reprise {
         task: Option<&str>,
     ) -> Result<InstanceView> {
         require(caller, Operator)?;
-        self.engine
-            .order(
-                id,
-                Order::Cancel {
-                    by: caller.name.clone(),
-                    task: task.map(str::to_owned),
-                },
-            )
-            .await
+        let order = Order::Cancel {
+            by: caller.name.clone(),
+            task: task.map(str::to_owned),
+        };
+        let instance = self.engine.order(id, order).await?;
+        let detail = task.map(|task| format!("task {task}"));
+        self.audit(caller, "Cancel instance", id, detail.unwrap_or_default())
+            .await;
+        Ok(instance)
     }
 
     async fn abort(&self, caller: &Caller, id: InstanceId) -> Result<InstanceView> {
         require(caller, Operator)?;
-        self.engine
-            .order(
-                id,
-                Order::Abort {
-                    by: caller.name.clone(),
-                },
-            )
-            .await
+        let by = caller.name.clone();
+        let instance = self.engine.order(id, Order::Abort { by }).await?;
+        self.audit(caller, "Abort instance", id, "").await;
+        Ok(instance)
     }
 
     async fn recover(
@@ -230,15 +259,14 @@ impl Service for Reprise {
         request: RecoverRequest,
     ) -> Result<InstanceView> {
         require(caller, Operator)?;
-        self.engine
-            .order(
-                id,
-                Order::Recover {
-                    by: caller.name.clone(),
-                    request,
-                },
-            )
-            .await
+        let detail = changes::between(&RecoverRequest::default(), &request);
+        let by = caller.name.clone();
+        let instance = self
+            .engine
+            .order(id, Order::Recover { by, request })
+            .await?;
+        self.audit(caller, "Recover instance", id, detail).await;
+        Ok(instance)
     }
 
     async fn plan_recovery(
@@ -273,7 +301,11 @@ impl Service for Reprise {
     ) -> Result<Reject> {
         require(caller, Operator)?;
         self.find_reject(id, number).await?;
-        self.engine.correct_reject(id, number, values).await
+        let reject = self.engine.correct_reject(id, number, values).await?;
+        let detail = format!("reject {number}");
+        self.audit(caller, "Correct reject", inbox_name(id), detail)
+            .await;
+        Ok(reject)
     }
 
     async fn resend_rejects(
@@ -283,9 +315,13 @@ impl Service for Reprise {
         choice: RejectChoice,
     ) -> Result<Resent> {
         require(caller, Operator)?;
-        self.engine
+        let resent = self
+            .engine
             .resend_rejects(id, checked(choice)?, &caller.name)
-            .await
+            .await?;
+        self.audit(caller, "Resend rejects", inbox_name(id), &resent)
+            .await;
+        Ok(resent)
     }
 
     async fn discard_rejects(
@@ -295,9 +331,14 @@ impl Service for Reprise {
         choice: RejectChoice,
     ) -> Result<Discarded> {
         require(caller, Operator)?;
-        self.engine
+        let done = self
+            .engine
             .discard_rejects(id, checked(choice)?, &caller.name)
-            .await
+            .await?;
+        let detail = model::counted(done.discarded, "row");
+        self.audit(caller, "Discard rejects", inbox_name(id), detail)
+            .await;
+        Ok(done)
     }
 
     async fn preview(
@@ -323,7 +364,12 @@ impl Service for Reprise {
         settings: RecoverySettings,
     ) -> Result<RecoverySettings> {
         require(caller, Administrator)?;
-        self.save_recovery_settings(settings).await
+        let before = self.engine.recovery_settings();
+        let saved = self.save_recovery_settings(settings).await?;
+        let detail = changes::between(&before, &saved);
+        self.audit(caller, "Edit settings", "recovery", detail)
+            .await;
+        Ok(saved)
     }
 
     async fn reset_recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings> {
@@ -357,20 +403,22 @@ impl Service for Reprise {
                 format!("Give a number from 1 to {most}."),
             ));
         }
-        self.engine
-            .set_queue_settings(settings)
-            .await
-            .map(|()| settings)
+        let detail = changes::between(&self.engine.queue_settings(), &settings);
+        self.engine.set_queue_settings(settings).await?;
+        self.audit(caller, "Edit settings", "queues", detail).await;
+        Ok(settings)
     }
 
     async fn reset(&self, caller: &Caller, workflow: &str) -> Result<Reset> {
-        require(caller, Administrator)?;
+        require(caller, Deployer)?;
         // A workflow that only `run` has run is not deployed, and has instances all the same.
         let reset = self.engine.reset(workflow).await?;
         let latest = self.engine.store.instances(Some(workflow), &[], None, 1);
         if reset == Reset::default() && latest.await?.is_empty() {
             self.deployed(workflow).await?;
         }
+        let detail = changes::between(&(), &reset);
+        self.audit(caller, "Reset workflow", workflow, detail).await;
         Ok(reset)
     }
 
@@ -380,7 +428,11 @@ impl Service for Reprise {
 
     async fn set_smtp_settings(&self, caller: &Caller, edit: SmtpEdit) -> Result<SmtpSettings> {
         require(caller, Administrator)?;
-        self.save_smtp_settings(edit).await
+        let (before, password) = (self.engine.mail_server().settings, edit.password.is_some());
+        let saved = self.save_smtp_settings(edit).await?;
+        let detail = changes::noting("password", password, changes::between(&before, &saved));
+        self.audit(caller, "Edit settings", "SMTP", detail).await;
+        Ok(saved)
     }
 
     async fn test_smtp(
@@ -390,7 +442,10 @@ impl Service for Reprise {
         to: Vec<String>,
     ) -> Result<Vec<String>> {
         require(caller, Administrator)?;
-        self.send_test_mail(caller, edit, to).await
+        let reached = self.send_test_mail(caller, edit, to).await?;
+        self.audit(caller, "Send test mail", reached.join(", "), "")
+            .await;
+        Ok(reached)
     }
 
     async fn alert_status(&self, _: &Caller) -> Result<AlertStatus> {
@@ -403,11 +458,15 @@ impl Service for Reprise {
 
     async fn retry_mails(&self, caller: &Caller) -> Result<()> {
         require(caller, Operator)?;
-        self.engine.retry_mails().await
+        self.engine.retry_mails().await?;
+        self.audit(caller, "Retry mail", "outbox", "").await;
+        Ok(())
     }
 
     async fn discard_mail(&self, caller: &Caller, id: MailId) -> Result<()> {
         require(caller, Operator)?;
-        self.engine.discard_mail(id, &caller.name).await
+        self.engine.discard_mail(id, &caller.name).await?;
+        self.audit(caller, "Discard mail", id.0, "").await;
+        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 mod access;
 mod audit;
 mod calls;
+mod changes;
 mod connections;
 mod deploy;
 mod difference;

@@ -55,7 +55,10 @@ impl Store {
         row.map(|(name, role, expires_at)| {
             let role = role.parse().map_err(StoreError::damaged)?;
             Ok((
-                Caller { name, role },
+                Caller {
+                    role,
+                    ..Caller::local(name)
+                },
                 expires_at.map(time_from).transpose()?,
             ))
         })

@@ -112,7 +112,7 @@ async fn each_action_needs_its_role() {
         (Method::POST, "/captures/none/check", Role::Operator),
         (Method::POST, "/captures/none/verify", Role::Operator),
         (Method::POST, "/captures/none/recopy", Role::Operator),
-        (Method::POST, "/captures/none/reset", Role::Administrator),
+        (Method::POST, "/captures/none/reset", Role::Deployer),
         (Method::PUT, SHOP, Role::Administrator),
         (Method::DELETE, SHOP, Role::Administrator),
     ];

@@ -1,7 +1,7 @@
 //! All that there is to see of one capture, with its buttons.
 
 use leptos::prelude::*;
-use model::{CaptureView, CopyState, InstanceState, TableStatus, grouped, size};
+use model::{CaptureView, CopyState, InstanceState, Role, TableStatus, grouped, size};
 
 use super::{chart, link, verification};
 use crate::{
@@ -80,7 +80,7 @@ fn buttons(capture: &CaptureView) -> AnyView {
         <div class="actions">
             <ViewButton to=link(capture, "check") label="Check source" />
             {post(link(capture, "verify"), "Verify", "button")}
-            <ViewButton to=link(capture, "reset") label="Reset" />
+            <ViewButton to=link(capture, "reset") label="Reset" needs=Role::Deployer />
         </div>
     }
     .into_any()

@@ -1,5 +1,7 @@
 use leptos::prelude::*;
-use model::{ConnectionKey, ConnectionOrigin, ConnectionView, PASSWORD_DROPPED, Severity, grouped};
+use model::{
+    ConnectionKey, ConnectionOrigin, ConnectionView, PASSWORD_DROPPED, Role, Severity, grouped,
+};
 
 use super::edit_dialog::{self, WITHOUT_PASSWORD};
 use crate::{
@@ -19,8 +21,8 @@ fn with_dialog(connection: &ConnectionView, dialog: &str) -> Link {
 pub fn content(connection: &ConnectionView, saved: Option<&str>) -> AnyView {
     let changes = (connection.origin == ConnectionOrigin::Store).then(|| {
         view! {
-            <ViewButton to=with_dialog(connection, "delete") label="Delete" />
-            <ViewButton to=edit_dialog::link(Some(connection)) label="Edit" />
+            <ViewButton to=with_dialog(connection, "delete") label="Delete" needs=Role::Administrator />
+            <ViewButton to=edit_dialog::link(Some(connection)) label="Edit" needs=Role::Administrator />
         }
     });
     view! {
@@ -30,7 +32,7 @@ pub fn content(connection: &ConnectionView, saved: Option<&str>) -> AnyView {
                 <h1>{connection.name.clone()}</h1>
             </div>
             <div class="actions">
-                {changes} {super::hold::button(connection)} <PostButton to=with_dialog(connection, "test") label="Test" />
+                {changes} {super::hold::button(connection)} <PostButton to=with_dialog(connection, "test") label="Test" needs=Role::Operator />
             </div>
         </header>
         {notice(connection, saved)}

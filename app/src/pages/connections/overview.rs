@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{ConnectionOrigin, ConnectionView, grouped};
+use model::{ConnectionOrigin, ConnectionView, Role, grouped};
 
 use super::edit_dialog;
 use crate::{
@@ -35,7 +35,7 @@ pub fn content(connections: &[ConnectionView]) -> AnyView {
     view! {
         <header class="heading">
             <h1>"Connections"</h1>
-            <ViewButton to=edit_dialog::link(None) label="New connection" class="button primary" />
+            <ViewButton to=edit_dialog::link(None) label="New connection" needs=Role::Administrator class="button primary" />
         </header>
         <div id="connections" class="panel">{list}</div>
     }

@@ -1,7 +1,7 @@
 //! The tasks, and an entry for each attempt.
 
 use leptos::prelude::*;
-use model::{AttemptState, AttemptView, InstanceView, Rows, TaskView, counted, grouped};
+use model::{AttemptState, AttemptView, InstanceView, Role, Rows, TaskView, counted, grouped};
 
 use super::{Selection, log::Log};
 use crate::{
@@ -58,14 +58,14 @@ pub fn tasks(instance: &InstanceView, page: &Link) -> AnyView {
         );
         let cancel = (is_live && instance.state.is_live()).then(|| {
             let to = page.clone().with("dialog", "cancel").with("task", &task.name);
-            view! { <ViewButton to label="Cancel task" about=task.name.clone() class="button quiet small" /> }
+            view! { <ViewButton to label="Cancel task" needs=Role::Operator about=task.name.clone() class="button quiet small" /> }
         });
         let failed = latest(task).is_some_and(|it| it.failure_class.is_some());
         let may_go_on = instance.state.is_live()
             || (instance.state.is_stopped() && instance.recovery != model::RecoveryMode::Off);
         let skip = (failed && may_go_on && !task.on_failure && task.kind != model::TaskKind::Human).then(|| {
             let to = page.clone().with("dialog", "skip").with("task", &task.name);
-            view! { <ViewButton to label="Skip" about=task.name.clone() class="button quiet small" /> }
+            view! { <ViewButton to label="Skip" needs=Role::Operator about=task.name.clone() class="button quiet small" /> }
         });
         let icon = task.state.map_or("unstarted", AttemptState::as_str);
         view! {

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use model::{
-    AttemptState, InstanceState, InstanceView, RecoveryPlan, Timestamp, between, counted, elapsed,
-    in_one_line, some_of, utc,
+    AttemptState, InstanceState, InstanceView, RecoveryPlan, Role, Timestamp, between, counted,
+    elapsed, in_one_line, some_of, utc,
 };
 
 use super::{
@@ -24,7 +24,7 @@ pub fn heading(instance: &InstanceView, plan: Option<&RecoveryPlan>, page: &Link
     let state = instance.state;
     let to = |dialog| page.clone().with("dialog", dialog);
     let button = |id: &'static str, label, class| {
-        view! { <div id=format!("open-{id}")><ViewButton to=to(id) label class /></div> }.into_any()
+        view! { <div id=format!("open-{id}")><ViewButton to=to(id) label class needs=Role::Operator /></div> }.into_any()
     };
     let cancel =
         (state.is_live() && !instance.stopping).then(|| button("cancel", "Cancel", "button"));
@@ -43,7 +43,7 @@ pub fn heading(instance: &InstanceView, plan: Option<&RecoveryPlan>, page: &Link
         )
     });
     let retry = (state == InstanceState::Waiting && instance.waiting_until.is_some()).then(|| {
-        view! { <div id="retry"><PostButton to=to("recover") label="Retry now" /></div> }.into_any()
+        view! { <div id="retry"><PostButton to=to("recover") label="Retry now" needs=Role::Operator /></div> }.into_any()
     });
     view! {
         // Durations and logs move without any change that the server would announce.

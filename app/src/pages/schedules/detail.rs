@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{ScheduleView, Severity, Tick};
+use model::{Role, ScheduleView, Severity, Tick};
 
 use super::{overview::pause_button, times};
 use crate::{
@@ -13,9 +13,14 @@ use crate::{
 
 pub fn content(schedule: &ScheduleView, history: &[Tick]) -> AnyView {
     let page = Link::schedule(&schedule.id);
-    let button = |word, label| view! { <ViewButton to=page.clone().with("dialog", word) label /> };
-    let edits = (!schedule.from_file).then(|| (button("edit", "Edit"), button("delete", "Delete")));
-    let range = button("range", "Start past dates");
+    let button = |word, label, needs| view! { <ViewButton to=page.clone().with("dialog", word) label needs /> };
+    let edits = (!schedule.from_file).then(|| {
+        (
+            button("edit", "Edit", Role::Deployer),
+            button("delete", "Delete", Role::Deployer),
+        )
+    });
+    let range = button("range", "Start past dates", Role::Operator);
     let header = view! {
         <header class="heading">
             <div>

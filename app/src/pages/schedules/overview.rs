@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{RangeView, ScheduleView, Tick};
+use model::{RangeView, Role, ScheduleView, Tick};
 
 use super::ranges;
 use crate::{
@@ -38,8 +38,8 @@ pub fn content(schedules: &[ScheduleView], ranges: &[RangeView]) -> AnyView {
         <header class="heading">
             <h1>"Schedules"</h1>
             <div class="actions">
-                <ViewButton to=dialog("range") label="Start past dates" />
-                <ViewButton to=dialog("new") label="New schedule" class="button primary" />
+                <ViewButton to=dialog("range") label="Start past dates" needs=Role::Operator />
+                <ViewButton to=dialog("new") label="New schedule" needs=Role::Deployer class="button primary" />
             </div>
         </header>
         <div class="stack">

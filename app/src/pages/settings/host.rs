@@ -7,7 +7,7 @@ use axum::{
     response::Response,
 };
 use leptos::prelude::*;
-use model::{ConnectionRecovery, HostView, RecoveryOverrides, RecoverySettings, Result};
+use model::{ConnectionRecovery, HostView, RecoveryOverrides, RecoverySettings, Result, Role};
 
 use super::{Open, recovery_dialog};
 use crate::{
@@ -151,7 +151,7 @@ async fn page(host: Box<Host>, open: Open, saved: bool) -> Result<Response, Fail
             .into_any()
     };
     let rows = recovery.settings.fields().into_iter().map(row).collect();
-    let edit = view! { <ViewButton to=address.clone().with("dialog", "edit") label="Edit" class="button primary" /> };
+    let edit = view! { <ViewButton to=address.clone().with("dialog", "edit") label="Edit" needs=Role::Administrator class="button primary" /> };
     let content = view! {
         {hosts::heading(&host.view, true, Some(edit.into_any()))}
         {saved.then(|| view! { <Done text="The recovery settings are saved." /> })}

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{FailureClass, RecoverySettings, SmtpSecurity, SmtpSettings, grouped};
+use model::{FailureClass, RecoverySettings, Role, SmtpSecurity, SmtpSettings, grouped};
 
 use super::edit_link;
 use crate::components::{
@@ -23,7 +23,7 @@ pub fn content(
                     ". Edits to them apply at once, to waiting and running work too."
                 </p>
             </div>
-            <div class="actions"><ViewButton to=edit_link() label="Edit" class="button primary" /></div>
+            <div class="actions"><ViewButton to=edit_link() label="Edit" needs=Role::Administrator class="button primary" /></div>
         </header>
         {saved.then(|| view! { <Done text="The recovery settings are saved." /> })}
         <div id="settings" class="columns">

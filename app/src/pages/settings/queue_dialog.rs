@@ -1,7 +1,7 @@
 //! The domain's commit size for queues.
 
 use leptos::prelude::*;
-use model::{QueueSettings, Result, grouped};
+use model::{QueueSettings, Result, Role, grouped};
 
 use crate::{
     components::{
@@ -28,7 +28,7 @@ pub fn panel(settings: QueueSettings) -> AnyView {
     view! {
         <Panel id="queues" title="Message queues">
             <Facts facts />
-            <div class="padded"><ViewButton to=link() label="Change commit size" /></div>
+            <div class="padded"><ViewButton to=link() label="Change commit size" needs=Role::Administrator /></div>
         </Panel>
     }
     .into_any()

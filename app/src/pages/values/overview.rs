@@ -1,4 +1,5 @@
 use leptos::prelude::*;
+use model::Role;
 
 use super::{Entry, Kind};
 use crate::components::{
@@ -66,7 +67,7 @@ pub fn content(
     view! {
         <header class="heading">
             <div><h1>{title}</h1><p class="muted">{words.purpose}</p></div>
-            <ViewButton to=kind.link().with("dialog", "new") label=words.new class="button primary" />
+            <ViewButton to=kind.link().with("dialog", "new") label=words.new needs=Role::Deployer class="button primary" />
         </header>
         {saved}
         <div id="values" class="panel">{list}</div>
@@ -87,7 +88,7 @@ fn row(kind: Kind, entry: &Entry) -> AnyView {
     };
     let button = |dialog, label| {
         let to = kind.link().with(dialog, name);
-        view! { <ViewButton to label about=name.to_owned() class="button small" /> }
+        view! { <ViewButton to label about=name.to_owned() needs=Role::Deployer class="button small" /> }
     };
     view! {
         <tr id=format!("value-{name}")>

@@ -10,7 +10,7 @@ use crate::{
         time::Time,
     },
     web::{
-        context::{may_administer, may_operate},
+        context::{may_deploy, may_operate},
         link::Link,
     },
 };
@@ -52,7 +52,7 @@ fn actions(workflow: &WorkflowView) -> Vec<AnyView> {
         view! { <ViewButton to=Link::workflow(name).with("dialog", dialog) label /> }.into_any()
     };
     let mut actions = Vec::new();
-    if may_administer() {
+    if may_deploy() {
         actions.extend([opener("edit", "Edit"), opener("delete", "Delete")]);
     }
     if may_operate() && workflow.disabled.is_some() {

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::WorkflowView;
+use model::{Role, WorkflowView};
 
 use crate::{
     components::{
@@ -8,7 +8,7 @@ use crate::{
         status::{State, capitalized},
         time::Time,
     },
-    web::{context::may_administer, draft::Draft, link::Link},
+    web::{context::may_deploy, draft::Draft, link::Link},
 };
 
 const COLUMNS: &[Column] = &[
@@ -47,7 +47,7 @@ pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
         let rows = shown.iter().map(|it| row(it, &here)).collect();
         view! { <Table label="Workflows" columns=COLUMNS rows /> }.into_any()
     };
-    let deploy = may_administer().then(|| {
+    let deploy = may_deploy().then(|| {
         view! { <ViewButton to=here.with("dialog", "deploy") label="Deploy" class="button primary" /> }
     });
     view! {
@@ -89,7 +89,7 @@ fn row(workflow: &WorkflowView, list: &Link) -> AnyView {
         }
         None => {
             let to = list.clone().with("start", name);
-            view! { <ViewButton to label="Start" about=name.clone() class="button small" /> }
+            view! { <ViewButton to label="Start" needs=Role::Operator about=name.clone() class="button small" /> }
                 .into_any()
         }
     };

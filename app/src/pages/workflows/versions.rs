@@ -18,7 +18,7 @@ use crate::{
         time::Time,
     },
     web::{
-        context::{caller, may_administer, service},
+        context::{caller, may_deploy, service},
         draft::Draft,
         failure::Failed,
         link::Link,
@@ -129,7 +129,7 @@ fn deleted(name: &str, Deleted { by, at, leftovers }: &Deleted) -> AnyView {
         let to = Link::workflow(name).with("dialog", "delete");
         view! {
             <Notice severity=Severity::Error text />
-            {may_administer().then(|| view! { <PostButton to label="Remove it now" /> })}
+            {may_deploy().then(|| view! { <PostButton to label="Remove it now" /> })}
         }
         .into_any()
     });

@@ -75,7 +75,7 @@ pub(super) fn read_human(reader: &mut Reader<'_>, node: &Node) -> Option<Human> 
 
 fn read_approvers(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<Vec<Template>> {
     if node.is_empty() {
-        let advice = "Name a user or a token, or leave it out to let any operator decide.";
+        let advice = "Name a user, a group or a token, or leave it out to let any operator decide.";
         return reader.refuse(node, format!("`approvers` is empty. {advice}"));
     }
     let names = one_or_many(node).iter();

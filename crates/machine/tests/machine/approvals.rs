@@ -22,6 +22,7 @@ fn decision(by: &str, verdict: Verdict, attempt: Option<u32>) -> Event {
     };
     Event::Decide {
         by: by.into(),
+        known_as: Vec::new(),
         verdict,
         request,
     }

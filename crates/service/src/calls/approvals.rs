@@ -43,11 +43,19 @@ impl Approvals for Reprise {
         let note = self.checked_note(request.note.as_deref().unwrap_or_default())?;
         request.note = Some(note).filter(|note| !note.is_empty());
         let by = caller.name.clone();
+        let detail = request.note.clone().unwrap_or_default();
         let order = Order::Decide {
             by,
+            known_as: caller.other_names(),
             verdict,
             request,
         };
-        self.engine.order(id, order).await
+        let instance = self.engine.order(id, order).await?;
+        let command = match verdict {
+            Verdict::Approved => "Approve",
+            Verdict::Rejected => "Reject",
+        };
+        self.audit(caller, command, id, detail).await;
+        Ok(instance)
     }
 }

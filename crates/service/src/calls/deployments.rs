@@ -2,15 +2,27 @@
 
 use async_trait::async_trait;
 use model::{
-    Caller, DeployOptions, DeployRequest, Deployments, Disabled, Error, History, InstanceId,
-    Result,
-    Role::{Administrator, Operator},
+    Caller, Change, DeployOptions, DeployRequest, Deployments, Disabled, Error, History,
+    InstanceId, Result,
+    Role::{Deployer, Operator},
     VersionDifference, VersionText, WorkflowChange,
 };
 
 use crate::{Reprise, access::require};
 
 const MAX_REASON_CHARACTERS: usize = 500;
+
+impl Reprise {
+    async fn audit_release(&self, caller: &Caller, it: &WorkflowChange) {
+        let command = match it.change {
+            Change::Removed => "Delete workflow",
+            _ if it.previous == Some(it.version) => return,
+            _ => "Deploy workflow",
+        };
+        let detail = format!("version {}", it.version);
+        self.audit(caller, command, &it.name, detail).await;
+    }
+}
 
 #[async_trait]
 impl Deployments for Reprise {
@@ -19,8 +31,15 @@ impl Deployments for Reprise {
         caller: &Caller,
         request: DeployRequest,
     ) -> Result<Vec<WorkflowChange>> {
-        require(caller, Administrator)?;
-        self.deploy_request(caller, request).await
+        require(caller, Deployer)?;
+        let dry_run = request.options.dry_run;
+        let changes = self.deploy_request(caller, request).await?;
+        if !dry_run {
+            for change in &changes {
+                self.audit_release(caller, change).await;
+            }
+        }
+        Ok(changes)
     }
 
     async fn delete_workflow(
@@ -29,8 +48,13 @@ impl Deployments for Reprise {
         name: &str,
         options: DeployOptions,
     ) -> Result<WorkflowChange> {
-        require(caller, Administrator)?;
-        self.remove_workflow(caller, name, options).await
+        require(caller, Deployer)?;
+        let dry_run = options.dry_run;
+        let change = self.remove_workflow(caller, name, options).await?;
+        if !dry_run {
+            self.audit_release(caller, &change).await;
+        }
+        Ok(change)
     }
 
     async fn disable_workflow(&self, caller: &Caller, name: &str, reason: &str) -> Result<()> {
@@ -50,12 +74,17 @@ impl Deployments for Reprise {
             at: self.engine.clock.now(),
             reason,
         };
-        self.set_disabled(name, Some(disabled)).await
+        let reason = disabled.reason.clone();
+        self.set_disabled(name, Some(disabled)).await?;
+        self.audit(caller, "Disable workflow", name, reason).await;
+        Ok(())
     }
 
     async fn enable_workflow(&self, caller: &Caller, name: &str) -> Result<()> {
         require(caller, Operator)?;
-        self.set_disabled(name, None).await
+        self.set_disabled(name, None).await?;
+        self.audit(caller, "Enable workflow", name, "").await;
+        Ok(())
     }
 
     async fn history(&self, _: &Caller, name: &str, before: Option<u32>) -> Result<History> {

@@ -4,10 +4,10 @@ use async_trait::async_trait;
 use model::{
     Caller, CaptureReset, CaptureView, Captures, ConnectionKey, ConnectionRecovery, ConnectionView,
     Error, HostView, Lack, RecoveryOverrides, Result,
-    Role::{Administrator, Operator},
+    Role::{Administrator, Deployer, Operator},
 };
 
-use crate::{Reprise, access::require, names::Named, settings::checked_recovery_settings};
+use crate::{Reprise, access::require, changes, names::Named, settings::checked_recovery_settings};
 
 impl Reprise {
     fn recovery_of(&self, connection: &str) -> Result<ConnectionRecovery> {
@@ -76,6 +76,7 @@ impl Captures for Reprise {
     async fn verify_capture(&self, caller: &Caller, id: &str) -> Result<CaptureView> {
         require(caller, Operator)?;
         self.engine.verify_capture(id, &caller.name).await?;
+        self.audit(caller, "Verify capture", id, "").await;
         self.engine.capture(id).await
     }
 
@@ -90,12 +91,17 @@ impl Captures for Reprise {
             return Err(Error::in_field("tables", "Name the tables to copy again."));
         }
         self.engine.copy_again(id, &tables, &caller.name).await?;
+        self.audit(caller, "Copy tables again", id, tables.join(", "))
+            .await;
         self.engine.capture(id).await
     }
 
     async fn reset_capture(&self, caller: &Caller, id: &str, force: bool) -> Result<CaptureReset> {
-        require(caller, Administrator)?;
-        self.engine.reset_capture(id, force).await
+        require(caller, Deployer)?;
+        let reset = self.engine.reset_capture(id, force).await?;
+        let detail = if force { "forced" } else { "" };
+        self.audit(caller, "Reset capture", id, detail).await;
+        Ok(reset)
     }
 
     async fn connection_recovery(&self, _: &Caller, name: &str) -> Result<ConnectionRecovery> {
@@ -110,11 +116,15 @@ impl Captures for Reprise {
     ) -> Result<ConnectionRecovery> {
         require(caller, Administrator)?;
         let _turn = self.editing.lock().await;
-        self.recovery_of(name)?;
+        let before = self.recovery_of(name)?.settings;
         let in_force = checked_recovery_settings(own.over(&self.engine.recovery_settings()))?;
         own.emails_to_alert = own.emails_to_alert.and(Some(in_force.emails_to_alert));
         self.engine.set_recovery_overrides(name, own).await?;
-        self.recovery_of(name)
+        let saved = self.recovery_of(name)?;
+        let detail = changes::between(&before, &saved.settings);
+        self.audit(caller, "Edit recovery settings of connection", name, detail)
+            .await;
+        Ok(saved)
     }
 
     async fn reset_connection_recovery(

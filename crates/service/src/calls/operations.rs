@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 use engine::Order;
 use model::{
-    BulkReport, BulkRequest, Caller, CauseGroup, Chosen, ConnectionKey, Error, Hold, HoldView,
-    InstanceFilter, InstanceId, InstanceView, MAX_BULK, MAX_NOTE_CHARS, Operations, Result,
-    Role::Operator, SkipPlan, SkipRequest, grouped,
+    BulkAction, BulkReport, BulkRequest, Caller, CauseGroup, Chosen, ConnectionKey, Error, Hold,
+    HoldView, InstanceFilter, InstanceId, InstanceView, MAX_BULK, MAX_NOTE_CHARS, Operations,
+    Result, Role::Operator, SkipPlan, SkipRequest, grouped,
 };
 
 use crate::{Reprise, access::require};
@@ -59,11 +59,15 @@ impl Operations for Reprise {
         ids.dedup();
         let by = (!dry_run).then(|| caller.name.clone());
         let items = self.engine.in_bulk(action, &ids, how, by).await?;
-        Ok(BulkReport {
+        let report = BulkReport {
             action,
             dry_run,
             items,
-        })
+        };
+        if !dry_run {
+            self.audit_bulk(caller, &report).await;
+        }
+        Ok(report)
     }
 
     async fn skip(
@@ -82,7 +86,10 @@ impl Operations for Reprise {
             ));
         }
         let by = caller.name.clone();
-        self.engine.order(id, Order::Skip { by, request }).await
+        let detail = format!("task {}: {}", request.task, request.note);
+        let instance = self.engine.order(id, Order::Skip { by, request }).await?;
+        self.audit(caller, "Skip task", id, detail).await;
+        Ok(instance)
     }
 
     async fn plan_skip(
@@ -116,6 +123,8 @@ impl Operations for Reprise {
             },
         };
         self.engine.set_hold(connection, Some(hold.clone())).await?;
+        self.audit(caller, "Hold connection", connection, &hold.note)
+            .await;
         Ok(self.engine.hold_view(hold))
     }
 
@@ -124,7 +133,12 @@ impl Operations for Reprise {
         let _turn = self.editing.lock().await;
         // A hold outlives a connection that is no longer in the server's environment.
         match self.engine.hold_on(&[connection.to_owned()]) {
-            Some(_) => self.engine.set_hold(connection, None).await,
+            Some(_) => {
+                self.engine.set_hold(connection, None).await?;
+                self.audit(caller, "Release connection", connection, "")
+                    .await;
+                Ok(())
+            }
             None => self.find_connection(connection).await.map(drop),
         }
     }
@@ -149,6 +163,27 @@ fn unknown(noun: &str, name: &str, known: &[&str]) -> Error {
 }
 
 impl Reprise {
+    /// One entry for the whole order. Each instance's own events name the caller too.
+    async fn audit_bulk(&self, caller: &Caller, report: &BulkReport) {
+        const MAX_NAMED: usize = 10;
+        let count = report.accepted().count();
+        let mut ids: Vec<_> = report
+            .accepted()
+            .take(MAX_NAMED)
+            .map(|it| it.id.to_string())
+            .collect();
+        ids.extend((count > MAX_NAMED).then(|| "and more".to_owned()));
+        let command = match report.action {
+            BulkAction::Recover => "Recover instances",
+            BulkAction::Cancel => "Cancel instances",
+            BulkAction::Abort => "Abort instances",
+        };
+        if count > 0 {
+            self.audit(caller, command, ids.join(", "), report.summary())
+                .await;
+        }
+    }
+
     /// A slip of the pen must not read as "nothing to mend".
     async fn refuse_unknown_names(&self, filter: &InstanceFilter) -> Result<()> {
         let engine = &self.engine;

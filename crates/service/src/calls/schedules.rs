@@ -2,13 +2,14 @@ use async_trait::async_trait;
 use definition::Schedule;
 use model::{
     Caller, Error, Moment, RangeId, RangeRequest, RangeStep, RangeView, Result,
-    Role::{Administrator, Operator},
+    Role::{Deployer, Operator},
     ScheduleSpec, ScheduleView, Schedules, Tick,
 };
 
 use crate::{
     Reprise,
     access::require,
+    changes,
     names::Named,
     schedules::{TIMES_IN_DETAIL, TIMES_IN_LIST, next_times, problems_of},
 };
@@ -44,14 +45,15 @@ impl Schedules for Reprise {
         name: &str,
         spec: ScheduleSpec,
     ) -> Result<ScheduleView> {
-        require(caller, Administrator)?;
+        require(caller, Deployer)?;
         let version = self.deployed(workflow).await?;
         let bad_name = Named::Schedule.check(name).err();
         let mut problems = bad_name.map_or(Vec::new(), |error| error.problems);
         problems.extend(problems_of(&version.workflow, &spec));
         Error::if_any(problems)?;
+        let detail = changes::between(&ScheduleSpec::default(), &spec);
         let id = self.engine.create_schedule(version, name, spec).await?;
-        tracing::info!("Schedule {id} was created by {}.", caller.name);
+        self.audit(caller, "Create schedule", &id, detail).await;
         self.schedule_view(&id).await
     }
 
@@ -61,33 +63,34 @@ impl Schedules for Reprise {
         id: &str,
         spec: ScheduleSpec,
     ) -> Result<ScheduleView> {
-        require(caller, Administrator)?;
+        require(caller, Deployer)?;
         let entry = self.editable_schedule(id).await?;
         Error::if_any(problems_of(&entry.version.workflow, &spec))?;
+        let detail = changes::between(&self.schedule_view(id).await?.spec, &spec);
         self.engine.edit_schedule(id, spec).await?;
-        tracing::info!("Schedule {id} was edited by {}.", caller.name);
+        self.audit(caller, "Edit schedule", id, detail).await;
         self.schedule_view(id).await
     }
 
     async fn delete_schedule(&self, caller: &Caller, id: &str) -> Result<()> {
-        require(caller, Administrator)?;
+        require(caller, Deployer)?;
         self.editable_schedule(id).await?;
         self.engine.delete_schedule(id).await?;
-        tracing::info!("Schedule {id} was deleted by {}.", caller.name);
+        self.audit(caller, "Delete schedule", id, "").await;
         Ok(())
     }
 
     async fn pause_schedule(&self, caller: &Caller, id: &str) -> Result<ScheduleView> {
         require(caller, Operator)?;
         self.engine.pause_schedule(id, &caller.name).await?;
-        tracing::info!("Schedule {id} was paused by {}.", caller.name);
+        self.audit(caller, "Pause schedule", id, "").await;
         self.schedule_view(id).await
     }
 
     async fn resume_schedule(&self, caller: &Caller, id: &str) -> Result<ScheduleView> {
         require(caller, Operator)?;
         self.engine.resume_schedule(id).await?;
-        tracing::info!("Schedule {id} was resumed by {}.", caller.name);
+        self.audit(caller, "Resume schedule", id, "").await;
         self.schedule_view(id).await
     }
 
@@ -121,7 +124,13 @@ impl Schedules for Reprise {
     ) -> Result<RangeView> {
         require(caller, Operator)?;
         let plan = self.range_plan(&caller.name, workflow, request).await?;
-        self.range_view(self.engine.start_range(plan).await?).await
+        let range = self
+            .range_view(self.engine.start_range(plan).await?)
+            .await?;
+        let detail = format!("{} to {}", range.from, range.to);
+        self.audit(caller, "Start past dates", workflow, detail)
+            .await;
+        Ok(range)
     }
 
     async fn cancel_range(&self, caller: &Caller, id: RangeId) -> Result<RangeView> {
@@ -132,6 +141,9 @@ impl Schedules for Reprise {
             let message = format!("Range {} is {} already.", id.0, range.state);
             return Err(Error::refused(message));
         }
+        let detail = format!("{} to {}", range.from, range.to);
+        self.audit(caller, "Cancel past dates", &range.workflow, detail)
+            .await;
         Ok(range)
     }
 }

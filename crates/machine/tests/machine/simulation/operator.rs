@@ -178,6 +178,7 @@ impl Simulation {
         let by = by.to_owned();
         self.apply(Event::Decide {
             by,
+            known_as: Vec::new(),
             verdict,
             request,
         })

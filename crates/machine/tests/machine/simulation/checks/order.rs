@@ -86,7 +86,7 @@ impl Order {
         let task = &change.after.task;
         let is_approved = matches!(
             &step.event,
-            Event::Decide { by, verdict: Verdict::Approved, request }
+            Event::Decide { by, verdict: Verdict::Approved, request, .. }
                 if by == "approver" && request.task.as_ref() == Some(task)
         );
         let needs_approval = self.owed.remove(task)
