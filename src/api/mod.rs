@@ -7,6 +7,7 @@ mod connections;
 mod deployments;
 mod extract;
 mod instances;
+mod nodes;
 mod openapi;
 mod operation;
 mod operations;
@@ -15,6 +16,7 @@ mod rejects;
 mod reply;
 mod schedules;
 mod schemas;
+mod services;
 mod settings;
 mod table;
 mod values;
@@ -53,6 +55,8 @@ fn all() -> Routes {
         approvals::routes(),
         rejects::routes(),
         schedules::routes(),
+        services::routes(),
+        nodes::routes(),
         connections::routes(),
         captures::routes(),
         values::routes(),

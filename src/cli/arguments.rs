@@ -135,6 +135,12 @@ pub enum Command {
     /// Start workflows by the clock, and for ranges of past dates
     #[command(subcommand)]
     Schedule(super::schedules::ScheduleCommand),
+    /// Disable and enable the scheduler, the task runner and the mailer
+    #[command(subcommand)]
+    Service(super::services::ServiceCommand),
+    /// Look after the domain's servers
+    #[command(subcommand)]
+    Node(super::nodes::NodeCommand),
     /// Give databases names, for workflows' `connection`
     #[command(subcommand)]
     Connection(ConnectionCommand),

@@ -13,6 +13,7 @@ mod folders;
 mod holds;
 mod local;
 mod logs;
+mod nodes;
 mod preview;
 mod print;
 mod progress;
@@ -23,6 +24,7 @@ mod remote;
 mod run;
 mod schedules;
 mod serve;
+mod services;
 mod skip;
 mod values;
 mod workflow_file;
@@ -140,6 +142,8 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         Command::Capture(command) => captures::run(command, out).await,
         Command::Rejects(command) => rejects::run(command, out).await,
         Command::Schedule(command) => schedules::run(command, out).await,
+        Command::Service(command) => services::run(command, out).await,
+        Command::Node(command) => nodes::run(command, out).await,
         Command::Connection(command) => connections::run(command, out).await,
         Command::Secret(command) => values::secret(command, out).await,
         Command::Variable(command) => values::variable(command, out).await,

@@ -10,6 +10,7 @@ pub mod lacks;
 pub mod layout;
 pub mod mail;
 pub mod navigator;
+pub mod services;
 pub mod shell;
 pub mod status;
 pub mod time;

@@ -34,11 +34,13 @@ impl Screen {
         let alerts = service().alert_status(&caller()).await?;
         let approvals = service().count_approvals(&caller()).await?;
         let holds = service().holds(&caller()).await?;
+        let disabled = service().disabled_services(&caller()).await?;
         let body = view! {
             <div id="page">
                 <TopBar current=self.place.tab() />
                 <AlertNotice alerts=&alerts />
                 {super::holds::banner(&holds)}
+                {super::services::banner(&disabled)}
                 <div id="workspace">
                     {self.place.navigator(alerts.unsent, approvals)} <main id="main">{self.content}</main>
                 </div>

@@ -75,6 +75,7 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
             &at("/manage/connections/{name}"),
             get(connections::show).post(connections::act),
         )
+        .merge(crate::pages::services::routes(&mount.base_path))
         .route(&at("/manage/hosts"), get(crate::pages::hosts::list))
         .route(&at("/manage/hosts/{name}"), get(crate::pages::hosts::show))
         .route(

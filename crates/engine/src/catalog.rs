@@ -236,6 +236,7 @@ impl Engine {
             &settings.recovery,
             &settings.overrides,
         );
+        settings.switches.explain(&mut view);
         settings.secrets.hide_in_view(&mut view);
         Ok(view)
     }

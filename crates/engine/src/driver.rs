@@ -234,6 +234,10 @@ impl Driver {
             now: self.engine.clock.now(),
             node: &self.engine.node,
             public_url: &self.engine.public_url,
+            runner_is_off: settings
+                .switches
+                .off(model::ServiceName::TaskRunner)
+                .is_some(),
             may_start_tasks: !self.dormant && !self.engine.draining.is_cancelled(),
         };
         let was_stopped = self.instance.state.is_stopped();

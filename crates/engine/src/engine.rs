@@ -65,6 +65,7 @@ pub struct Engine {
     pub(crate) catalog: Catalog,
     pub(crate) queue: Queue,
     pub(crate) scheduler: Scheduler,
+    pub(crate) this_node: crate::nodes::ThisNode,
     pub(crate) mailer: Mailer,
     pub(crate) completions: crate::waits::Completions,
     pub(crate) file_watch: crate::waits::FileWatch,
@@ -131,6 +132,7 @@ impl Engine {
             catalog: Catalog::new(deployed, store.standings().await?),
             queue: Queue::default(),
             scheduler: Scheduler::default(),
+            this_node: crate::nodes::ThisNode::new(now),
             mailer: Mailer::default(),
             completions: Default::default(),
             file_watch: Default::default(),
@@ -153,6 +155,9 @@ impl Engine {
             revision,
             connection_slots,
         });
+        for off in engine.disabled_services() {
+            tracing::warn!("{}", off.warning());
+        }
         for hold in &engine.settings().holds {
             tracing::warn!("The connection {} is {}.", hold.connection, hold.phrase());
         }
@@ -161,6 +166,7 @@ impl Engine {
             let _ = engine.schedules(None).await;
             rescuer::take_up_all(&engine).await?;
             tokio::spawn(schedules::run(engine.clone()));
+            crate::nodes::measure(engine.clone());
         }
         // Only now, so that a queued instance cannot slip past one that is being taken up.
         tokio::spawn(admission::run(engine.clone()));

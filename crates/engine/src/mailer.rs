@@ -52,6 +52,7 @@ pub fn retry_delay(tries: u32, longest: Duration) -> Duration {
 
 pub(crate) async fn run(engine: Arc<Engine>) {
     while !engine.draining.is_cancelled() {
+        engine.until_enabled(model::ServiceName::Mailer).await;
         let next_due = match engine.send_due_mails().await {
             Ok(()) => engine.store.next_mail_due().await.map_err(Into::into),
             Err(error) => Err(error),
@@ -73,6 +74,9 @@ pub(crate) async fn run(engine: Arc<Engine>) {
 impl Engine {
     /// Why no mail at all can be sent just now.
     pub fn mail_trouble(&self) -> Option<String> {
+        if let Some(off) = self.switched_off(model::ServiceName::Mailer) {
+            return Some(off.sentence());
+        }
         if self.mail_server().settings.host.is_empty() {
             return Some(NO_SERVER.into());
         }
@@ -133,6 +137,9 @@ impl Engine {
             };
             after = last.id;
             for mail in self.store.cover_repeats(mails).await? {
+                if self.switched_off(model::ServiceName::Mailer).is_some() {
+                    return Ok(());
+                }
                 let delay = retry_delay(mail.tries, LONGEST_SERVER_DELAY);
                 if let Some(trouble) = self.try_mail(mail).await? {
                     let now = self.clock.now();

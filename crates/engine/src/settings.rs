@@ -38,6 +38,7 @@ pub(crate) struct Settings {
     smtp: SmtpSettings,
     pub secrets: Secrets,
     pub holds: Vec<model::Hold>,
+    pub switches: crate::switches::Switches,
     pub connections: Arc<Connections>,
     pub variables: Arc<BTreeMap<String, String>>,
     /// The data folder's edit stamp, from before the rest was read.
@@ -67,6 +68,7 @@ impl Settings {
             smtp,
             secrets,
             holds: store.setting(Setting::Holds).await?.unwrap_or_default(),
+            switches: crate::switches::Switches::load(store).await?,
             connections: Arc::new(connections::merge(stored, &given.connections)),
             variables: Arc::new(store.variables().await?),
             stamp,
@@ -202,6 +204,9 @@ impl Engine {
         self.connection_slots.set_limits(fresh.max_tasks());
         if before.recovery != fresh.recovery || before.overrides != fresh.overrides {
             self.tick_all();
+        }
+        if before.switches != fresh.switches {
+            self.follow_switches();
         }
         if before.holds != fresh.holds {
             self.tick_all();

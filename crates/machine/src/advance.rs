@@ -18,6 +18,9 @@ impl Step<'_> {
         let deadline = may_go_on.then(|| self.keep_deadline()).flatten();
         if may_go_on && self.instance.halt.is_none() {
             self.fail_overdue_waits();
+        }
+        let may_start = may_go_on && !self.context.runner_is_off;
+        if may_start && self.instance.halt.is_none() {
             while self.start_ready_tasks() {}
             self.out.wants_slots = self.attempts_that_are(Standing::InLine);
         }
@@ -28,7 +31,7 @@ impl Step<'_> {
         let retries = self.attempts_that_are(Standing::Waiting).into_iter();
         let retries = retries
             .filter_map(|position| retry_due(&self.instance.attempts[position], self.policy()))
-            .filter(|_| may_go_on);
+            .filter(|_| may_start);
         let deadline = deadline.filter(|_| self.instance.state.is_live());
         let limits = deadline.into_iter().chain(end_of_wait).chain(reminder);
         self.out.wake_at = retries.chain(self.next_session_end()).chain(limits).min();
@@ -106,7 +109,10 @@ impl Step<'_> {
         if self.instance.state == InstanceState::Queued {
             InstanceState::Queued
         } else if self.next_ready(0, handlers_due).is_some() {
-            InstanceState::Running
+            match self.context.runner_is_off {
+                true => InstanceState::Waiting,
+                false => InstanceState::Running,
+            }
         } else if awaits || self.any(Standing::Waiting) || self.any(Standing::InLine) {
             InstanceState::Waiting
         } else if self.any_main(Standing::Failed) {

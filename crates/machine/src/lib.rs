@@ -49,7 +49,7 @@ pub use move_files::{FileToMove, MoveRecord};
 pub use pass::{LoadRecord, Pass};
 pub use plan::{Circumstances, Deployed, is_on_course, plan_recovery};
 pub use receipt::{database_name, source_name, target_name};
-pub use schedule::{AlertWatch, Due, MAX_CATCH_UP, ScheduleState, Verdict};
+pub use schedule::{Absence, AlertWatch, Due, MAX_CATCH_UP, ScheduleState, Verdict};
 pub use shared_alert::{Outage, SharedCause, shared_cause};
 pub use skip::{skip_leaves, skip_refusal};
 pub use start_task::first_scope;

@@ -21,6 +21,8 @@ pub struct Context<'a> {
     pub node: &'a str,
     /// The console's address, with no slash at its end.
     pub public_url: &'a str,
+    /// No task starts, and an instance that has one ready waits. Waits and time limits go on.
+    pub runner_is_off: bool,
     /// False while the process shuts down or only keeps the books: then no task starts.
     pub may_start_tasks: bool,
 }

@@ -14,6 +14,7 @@ mod logs;
 mod names;
 mod outbox;
 mod schedules;
+mod services;
 mod settings;
 mod values;
 mod workflows;

@@ -32,6 +32,8 @@ impl Reprise {
         times: usize,
     ) -> Result<Vec<ScheduleView>> {
         let now = self.engine.clock.now();
+        let off = self.engine.switched_off(model::ServiceName::Scheduler);
+        let off = off.map(|it| it.sentence());
         let view = |entry: ScheduleEntry| {
             let state = &entry.stored.state;
             let params = entry.version.workflow.bind(state.spec.params.clone());
@@ -45,7 +47,7 @@ impl Reprise {
                 .map(|schedule| next_times(schedule, now, times));
             ScheduleView {
                 from_file: entry.is_from_file(),
-                problem: disabled.or(problem),
+                problem: disabled.or(problem).or(off.clone()),
                 next: next.unwrap_or_default(),
                 id: entry.stored.id,
                 workflow: entry.stored.workflow,

@@ -4,6 +4,7 @@ mod access;
 mod captures;
 mod census;
 mod dialect;
+mod domain;
 mod error;
 mod inboxes;
 mod instances;
@@ -32,6 +33,7 @@ use tokio::sync::{mpsc, watch};
 
 pub use captures::{KnownDatabase, RegisteredCapture};
 pub use dialect::Location;
+pub use domain::Switch;
 pub use error::{Result, StoreError};
 pub use instances::{Lease, OwnerId, Stored};
 pub use key::Key;

@@ -1,7 +1,7 @@
 //! The domain's settings.
 
 use chacha20poly1305::aead::Generate;
-use model::Secret;
+use model::{Secret, ServiceName};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use sqlx::AnyPool;
 
@@ -14,6 +14,8 @@ pub enum Setting {
     Overrides,
     Smtp,
     Queues,
+    /// Each has a row of its own, so that two nodes cannot undo each other's switch.
+    Service(ServiceName),
     Holds,
     /// The last server's address, for the links in mail that `run` sends.
     PublicUrl,
@@ -26,6 +28,7 @@ impl Setting {
             Self::Overrides => "overrides",
             Self::Smtp => "smtp",
             Self::Queues => "queues",
+            Self::Service(name) => name.as_str(),
             Self::Holds => "holds",
             Self::PublicUrl => "public_url",
         }

@@ -49,7 +49,7 @@ impl ScheduleEntry {
         schedule.filter(|_| self.stored.paused_by.is_none())
     }
 
-    pub(super) fn next_tick(&self) -> Option<Timestamp> {
+    pub fn next_tick(&self) -> Option<Timestamp> {
         self.active()?.after(self.stored.state.cursor)
     }
 

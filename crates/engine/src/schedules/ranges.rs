@@ -149,6 +149,9 @@ impl Engine {
     }
 
     async fn start_step(self: &Arc<Self>, range: &StoredRange) -> Result<InstanceId> {
+        if let Some(off) = self.switched_off(model::ServiceName::Scheduler) {
+            return Err(Error::refused(off.sentence()));
+        }
         let (plan, step) = (&range.plan, &range.plan.steps[range.done]);
         let version = self.current_version(&plan.workflow).await?;
         let version = version.ok_or_else(|| Error::refused("The workflow is not deployed."))?;

@@ -4,7 +4,8 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
-use model::{Result, Timestamp, between};
+use machine::Absence;
+use model::{Result, ServiceName::Scheduler, Timestamp, between};
 
 use super::{ScheduleEntry, firing, watching};
 use crate::{Engine, crash_point::crash_point};
@@ -67,17 +68,26 @@ impl Timer {
             self.save().await?;
             crash_point("ticks_claimed");
         }
-        if firing::start_due(&engine, &mut self.entries).await? {
+        if !self.is_off() && firing::start_due(&engine, &mut self.entries).await? {
             crash_point("ticks_started");
         }
         watching::review(&engine, &mut self.entries).await?;
         self.save().await
     }
 
+    fn is_off(&self) -> bool {
+        self.engine.switched_off(Scheduler).is_some()
+    }
+
     /// Returns whether any was due.
     fn claim_ticks(&mut self) -> bool {
-        let now = self.engine.clock.now();
+        let (settings, now) = (self.engine.settings(), self.engine.clock.now());
+        if settings.switches.off(Scheduler).is_some() {
+            return false;
+        }
+        let enabled_at = settings.switches.on_since(Scheduler);
         let attended_since = self.up_since.max(now - self.engine.clock.passing(PATIENCE));
+        let attended_since = attended_since.max(enabled_at.unwrap_or(Timestamp::MIN));
         let mut any = false;
         for (entry, next) in self.entries.iter_mut().zip(&mut self.next) {
             let state = &mut entry.stored.state;
@@ -88,7 +98,11 @@ impl Timer {
                 continue;
             };
             let is_disabled = self.engine.disabled(&entry.stored.workflow).is_some();
-            match state.advance(schedule, attended_since, now) {
+            let absence = match *next <= enabled_at {
+                true => Absence::Disabled,
+                false => Absence::Away,
+            };
+            match state.advance(schedule, attended_since, absence, now) {
                 Some(missed) if is_disabled => entry.record(missed),
                 Some(missed) => entry.record_loss(&self.engine, missed),
                 None => _ = entry.changed(),
@@ -111,7 +125,8 @@ impl Timer {
         let clock = self.engine.clock;
         let watches = self.entries.iter().flat_map(|it| &it.stored.state.watches);
         let checks = watches.map(|watch| watch.check_at);
-        let wake_at = self.next.iter().flatten().copied().chain(checks).min();
+        let ticks = if self.is_off() { &[] } else { &self.next[..] };
+        let wake_at = ticks.iter().flatten().copied().chain(checks).min();
         let sleep = wake_at.map(|at| clock.real(between(clock.now(), at)));
         sleep.map_or(LONGEST_SLEEP, |sleep| sleep.min(LONGEST_SLEEP))
     }

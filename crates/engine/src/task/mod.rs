@@ -91,6 +91,7 @@ pub(crate) fn spawn(
     let work = work.unwrap_or_else(|failure| std::future::ready(Outcome::Failed(failure)).boxed());
     let (engine, mailbox) = (driver.engine.clone(), driver.mailbox.clone());
     let connections = attempt.connections();
+    let counted = engine.this_node.count_task();
     tokio::spawn(async move {
         let mut outcome = AssertUnwindSafe(engine.minding_holds(&connections, work))
             .catch_unwind()
@@ -100,7 +101,7 @@ pub(crate) fn spawn(
                     "Reprise's own code crashed while running it. The server's log has the place";
                 Outcome::Failed(Failure::new(FailureClass::RuntimeProcess, message))
             });
-        drop(slots);
+        drop((slots, counted));
         if let Outcome::Failed(failure)
         | Outcome::Held {
             failure: Some(failure),

@@ -41,6 +41,13 @@ pub struct Due {
     pub is_late: bool,
 }
 
+/// Why nobody dealt with a schedule's ticks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Absence {
+    Away,
+    Disabled,
+}
+
 impl ScheduleState {
     pub fn new(spec: ScheduleSpec, since: Timestamp) -> Self {
         Self {
@@ -78,6 +85,7 @@ impl ScheduleState {
         &mut self,
         schedule: &Schedule,
         attended_since: Timestamp,
+        absence: Absence,
         now: Timestamp,
     ) -> Option<Tick> {
         if self.is_far_ahead_of(now) {
@@ -113,11 +121,16 @@ impl ScheduleState {
         let on_time = on_time.into_iter().map(due(spec.overlap, false));
         self.due.extend(on_time);
         self.pass_over(now);
-        misses(schedule, cursor, lost_until)
+        misses(schedule, cursor, lost_until, absence)
     }
 }
 
-fn misses(schedule: &Schedule, after: Timestamp, until: Timestamp) -> Option<Tick> {
+fn misses(
+    schedule: &Schedule,
+    after: Timestamp,
+    until: Timestamp,
+    absence: Absence,
+) -> Option<Tick> {
     if until <= after {
         return None;
     }
@@ -135,12 +148,14 @@ fn misses(schedule: &Schedule, after: Timestamp, until: Timestamp) -> Option<Tic
         Missed::Latest => "missed: latest runs only the latest".to_owned(),
         Missed::None => "missed: none makes up none".to_owned(),
     };
+    let absence = match absence {
+        Absence::Away => "Reprise or its store was away, or the clock jumped",
+        Absence::Disabled => "the scheduler was disabled",
+    };
     Some(Tick {
         time: schedule.moment(first),
         outcome: TickOutcome::Missed,
-        reason: Some(format!(
-            "{which} passed while Reprise or its store was away, or the clock jumped, and {policy}."
-        )),
+        reason: Some(format!("{which} passed while {absence}, and {policy}.")),
         instance: None,
         state: None,
     })

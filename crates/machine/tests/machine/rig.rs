@@ -88,6 +88,7 @@ impl Rig {
             now: self.now,
             node: "a",
             public_url: "https://etl.example.com",
+            runner_is_off: false,
             may_start_tasks: true,
         };
         let before = self.instance.clone();

@@ -22,7 +22,7 @@ fn spec(cron: &str, missed: Missed) -> ScheduleSpec {
 /// The minutes that became due, and what is said of the missed ones.
 fn advance(state: &mut ScheduleState, up_since: i64, now: i64) -> (Vec<i64>, Option<String>) {
     let schedule = Schedule::new(state.spec.clone()).unwrap();
-    let missed = state.advance(&schedule, at(up_since), at(now));
+    let missed = state.advance(&schedule, at(up_since), machine::Absence::Away, at(now));
     let due = state.due.drain(..);
     let due = due.map(|due| due.at.duration_since(at(0)).as_mins());
     (due.collect(), missed.and_then(|tick| tick.reason))

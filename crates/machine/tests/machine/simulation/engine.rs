@@ -114,6 +114,7 @@ impl Simulation {
             now: self.now,
             node: "a",
             public_url: "https://etl.example.com",
+            runner_is_off: false,
             may_start_tasks: self.may_start_tasks,
         };
         // A copy has none of what the machine remembers from one event to the next.
