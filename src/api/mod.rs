@@ -16,6 +16,7 @@ mod rejects;
 mod reply;
 mod schedules;
 mod schemas;
+mod security;
 mod services;
 mod settings;
 mod table;
@@ -61,6 +62,7 @@ fn all() -> Routes {
         captures::routes(),
         values::routes(),
         settings::routes(),
+        security::routes(),
         openapi::routes(),
     ])
 }

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, time::Duration};
 
 use clap::{Args, Parser, Subcommand};
-use model::{Date, DefinitionChoice, InstanceId, RecoverRequest, Role, StartRequest};
+use model::{Date, DefinitionChoice, InstanceId, RecoverRequest, StartRequest};
 use url::Url;
 
 use super::{
@@ -46,9 +46,8 @@ pub enum Command {
     Schema,
     /// Show the first rows, the types and the CREATE TABLE of a file's mappings, and write nothing
     Preview(super::preview::PreviewArguments),
-    /// Make tokens for the API and for the commands below
-    #[command(subcommand)]
-    Token(TokenCommand),
+    #[command(flatten)]
+    Security(super::security::SecurityCommand),
     /// Send workflow files, and folders of them, to the server: all or nothing
     Deploy(super::deploy::DeployArguments),
     /// List, compare, disable and delete deployed workflows
@@ -152,21 +151,6 @@ pub enum Command {
     Variable(VariableCommand),
 }
 
-#[derive(Subcommand)]
-pub enum TokenCommand {
-    /// Print a new token, alone on stdout
-    Create {
-        /// administrator, operator or viewer
-        #[arg(long)]
-        role: Role,
-        /// The name that events show for its user
-        #[arg(long)]
-        name: Option<String>,
-        #[command(flatten)]
-        data: Data,
-    },
-}
-
 #[derive(Args)]
 pub struct Data {
     /// The folder for the store, the key and the logs [default: the user's data folder]
@@ -204,6 +188,9 @@ pub struct Serve {
     /// Serve everything under this path, such as /etl
     #[arg(long, value_name = "PATH")]
     pub base_path: Option<String>,
+    /// Believe the X-Forwarded-For of a proxy at this address, as of one on loopback
+    #[arg(long = "trusted-proxy", value_name = "IP")]
+    pub trusted_proxies: Vec<std::net::IpAddr>,
     #[command(flatten)]
     pub process: Process,
 }

@@ -4,16 +4,11 @@ use std::{io::IsTerminal, path::PathBuf, sync::Arc};
 
 use anyhow::Context;
 use engine::{Clock, Domain, Duty, Engine, EngineConfig};
-use model::Role;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use super::{
-    Exit,
-    arguments::{Data, Process},
-    print::Output,
-};
+use super::arguments::{Data, Process};
 
 impl Data {
     pub async fn open(&self) -> anyhow::Result<Domain> {
@@ -140,19 +135,4 @@ impl Signals {
             _ = self.terminate.recv() => Request::Terminate,
         }
     }
-}
-
-pub async fn create_token(
-    role: Role,
-    name: Option<String>,
-    data: &Data,
-    out: Output,
-) -> anyhow::Result<Exit> {
-    let domain = data.open().await?;
-    let token = service::create_token(&domain.store, role, name).await?;
-    domain.store.close().await;
-    out.print(&serde_json::json!({ "token": token, "role": role }), || {
-        token.expose().to_owned()
-    })?;
-    Ok(Exit::Done)
 }

@@ -23,6 +23,7 @@ mod rejects;
 mod remote;
 mod run;
 mod schedules;
+mod security;
 mod serve;
 mod services;
 mod skip;
@@ -35,7 +36,7 @@ use std::{io, process::ExitCode};
 use clap::Parser;
 use model::{InstanceState, InstanceView};
 
-use self::arguments::{Cli, Command, TokenCommand};
+use self::arguments::{Cli, Command};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Exit {
@@ -91,9 +92,7 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         Command::Serve(arguments) => serve::serve(arguments).await,
         Command::Run(arguments) => run::run(arguments, out).await,
         Command::Check { files, .. } => workflow_file::check(&files, out),
-        Command::Token(TokenCommand::Create { role, name, data }) => {
-            local::create_token(role, name, &data, out).await
-        }
+        Command::Security(command) => security::run(command, out).await,
         Command::Deploy(arguments) => deploy::deploy(arguments, out).await,
         Command::Workflow(command) => workflows::run(command, out).await,
         Command::Start {

@@ -37,19 +37,17 @@ impl Ready {
             listen,
             public_url,
             base_path,
+            trusted_proxies,
             process,
         } = arguments;
         let server = Server::bind(&listen, public_url, base_path.as_deref(), &host_name()).await?;
         let engine = process
             .start_engine(Duty::Serve, Some(server.public_url().to_owned()))
             .await?;
-        let service = Arc::new(Reprise::new(engine.clone()));
-        let mut new_password = None;
-        if !service.has_admin().await? {
-            let password = given_password()
-                .unwrap_or_else(|| new_password.insert(service::random_password()).clone());
-            service.create_admin(password).await?;
-        }
+        let service = Arc::new(Reprise::new(engine.clone()).trusting(trusted_proxies));
+        let password = given_password().unwrap_or_else(service::random_password);
+        let is_new = service.ensure_administrator(password.clone()).await?;
+        let new_password = (is_new && given_password().is_none()).then_some(password);
         Ok(Self {
             service,
             server,

@@ -29,6 +29,7 @@ mod repointing;
 mod retries;
 mod schedules;
 mod secrets;
+mod security;
 mod services;
 mod shutdown;
 mod site;

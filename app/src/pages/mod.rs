@@ -12,6 +12,7 @@ pub mod monitor;
 pub mod outbox;
 pub mod rejects;
 pub mod schedules;
+pub mod security;
 pub mod services;
 pub mod settings;
 pub mod values;

@@ -216,6 +216,10 @@ impl Link {
         Self::to("/login")
     }
 
+    pub fn log_in_with_open_id() -> Self {
+        Self::to("/login/openid")
+    }
+
     pub fn log_out() -> Self {
         Self::to("/logout")
     }

@@ -101,9 +101,12 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
             get(settings::show).post(settings::edit),
         )
         .route(&at("/manage/outbox"), get(outbox::show).post(outbox::act))
+        .merge(crate::pages::security::routes(&mount.base_path))
         .route(&at("/changes"), get(changes::announce))
         .route_layer(middleware::from_fn(session::require))
         .route(&at("/login"), get(log_in::show).post(log_in::submit))
+        .route(&at("/login/openid"), get(log_in::depart))
+        .route(&at(model::OPEN_ID_CALLBACK), get(log_in::arrive))
         .route(&at("/logout"), post(log_in::log_out))
         .route(&at("/manage"), get(async || Link::workflows().redirect()))
         .route(

@@ -1,14 +1,16 @@
-//! The session cookie.
+//! The session cookie, and the one that binds a log-in at a provider to its browser.
+
+use std::net::SocketAddr;
 
 use axum::{
     extract::Request,
-    http::{HeaderName, header::SET_COOKIE},
+    http::{HeaderMap, HeaderName, header::SET_COOKIE},
     middleware::Next,
     response::Response,
 };
 use axum_extra::extract::CookieJar;
 use leptos::prelude::provide_context;
-use model::{ErrorKind, SESSION_SECONDS, Secret};
+use model::{ErrorKind, OPEN_ID_SECONDS, SESSION_SECONDS, Secret, Visitor};
 
 use super::{
     context::{mount, service},
@@ -17,21 +19,45 @@ use super::{
 };
 
 const COOKIE: &str = "reprise_session";
+const TICKET: &str = "reprise_openid";
 
 pub fn token(cookies: &CookieJar) -> Option<Secret> {
     cookies.get(COOKIE).map(|it| Secret::new(it.value()))
 }
 
 pub fn begin(token: &Secret) -> [(HeaderName, String); 1] {
-    set_cookie(token.expose(), SESSION_SECONDS)
+    set_cookie(COOKIE, token.expose(), SESSION_SECONDS)
 }
 
 pub fn end() -> [(HeaderName, String); 1] {
-    set_cookie("", 0)
+    set_cookie(COOKIE, "", 0)
 }
 
-/// `Lax` and not `Strict`, so that the link in an alert mail arrives logged in.
-fn set_cookie(value: &str, seconds: i64) -> [(HeaderName, String); 1] {
+pub fn ticket(cookies: &CookieJar) -> Secret {
+    Secret::new(cookies.get(TICKET).map_or("", |it| it.value()))
+}
+
+pub fn keep_ticket(ticket: &Secret) -> [(HeaderName, String); 1] {
+    set_cookie(TICKET, ticket.expose(), OPEN_ID_SECONDS)
+}
+
+pub fn drop_ticket() -> [(HeaderName, String); 1] {
+    set_cookie(TICKET, "", 0)
+}
+
+/// A proxy adds its own client last. What stands before that is the client's say.
+pub fn visitor(peer: SocketAddr, headers: &HeaderMap) -> Visitor {
+    let line = headers.get_all("x-forwarded-for").iter().next_back();
+    let last = line.and_then(|it| it.to_str().ok()?.rsplit(',').next());
+    Visitor {
+        peer: peer.ip(),
+        forwarded_for: last.and_then(|it| it.trim().parse().ok()),
+    }
+}
+
+/// `Lax` and not `Strict`, so that the link in an alert mail arrives logged in, and the
+/// way back from a provider has its ticket.
+fn set_cookie(name: &str, value: &str, seconds: i64) -> [(HeaderName, String); 1] {
     let mount = mount();
     let path = match mount.base_path.as_str() {
         "" => "/",
@@ -39,7 +65,7 @@ fn set_cookie(value: &str, seconds: i64) -> [(HeaderName, String); 1] {
     };
     let secure = if mount.secure { "; Secure" } else { "" };
     let cookie =
-        format!("{COOKIE}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
+        format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Lax{secure}");
     [(SET_COOKIE, cookie)]
 }
 

@@ -271,7 +271,7 @@ impl Engine {
     }
 
     /// Tells open consoles that something has changed.
-    pub(crate) fn announce(&self) {
+    pub fn announce(&self) {
         self.revision.send_modify(|revision| revision.0 += 1);
     }
 

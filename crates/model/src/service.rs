@@ -30,14 +30,15 @@ pub trait Service:
     + Sync
 {
     /// Returns a token for a cookie, good for [`SESSION_SECONDS`](crate::SESSION_SECONDS).
-    async fn log_in(&self, user: &str, password: Secret) -> Result<Secret>;
+    async fn log_in(&self, user: &str, password: Secret, from: crate::Visitor) -> Result<Secret>;
     async fn log_out(&self, session: &Secret) -> Result<()>;
     /// Takes a session's token or an API token.
     async fn authenticate(&self, token: &Secret) -> Result<Caller>;
 
     /// The present revision. Read it before the data that it stands for.
     fn revision(&self) -> Revision;
-    /// Waits until the revision is not `seen`. Returns `None` once the server is shutting down.
+    /// Waits until the revision is not `seen`. Returns `None` once the server is shutting down,
+    /// or the caller is no longer [current](crate::Security::is_current).
     async fn changed(&self, caller: &Caller, seen: Revision) -> Option<Revision>;
 
     async fn workflows(&self, caller: &Caller) -> Result<Vec<WorkflowView>>;

@@ -39,8 +39,8 @@ fn inbox_name(id: &InboxId) -> String {
 
 #[async_trait]
 impl Service for Reprise {
-    async fn log_in(&self, user: &str, password: Secret) -> Result<Secret> {
-        self.open_session(user, password).await
+    async fn log_in(&self, user: &str, password: Secret, from: model::Visitor) -> Result<Secret> {
+        self.open_session(user, password, from).await
     }
 
     async fn log_out(&self, session: &Secret) -> Result<()> {
@@ -55,8 +55,8 @@ impl Service for Reprise {
         self.engine.revision()
     }
 
-    async fn changed(&self, _: &Caller, seen: Revision) -> Option<Revision> {
-        self.engine.changed(seen).await
+    async fn changed(&self, caller: &Caller, seen: Revision) -> Option<Revision> {
+        self.change_for(caller, seen).await
     }
 
     async fn workflows(&self, _: &Caller) -> Result<Vec<WorkflowView>> {

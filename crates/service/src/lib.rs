@@ -21,7 +21,7 @@ mod workflows;
 
 use std::sync::Arc;
 
-pub use access::{create_token, random_password};
+pub use access::{ADMIN, create_token, random_password, reset_administrator};
 use engine::Engine;
 pub use foreground::{Begun, IfUnfinished, only_captures};
 

@@ -1,5 +1,6 @@
 //! One suite, run on both databases.
 
+mod access;
 mod captures;
 mod releases;
 mod schedules;
@@ -18,6 +19,7 @@ use store::{
 };
 use testkit::{Database, Proxy, eventually};
 
+use self::access::*;
 use self::releases::{
     deleted_workflow_keeps_its_versions_and_files, release_is_kept_whole_or_not_at_all,
 };
@@ -365,6 +367,9 @@ on_both! {
     completions_are_found_by_date_and_approvals_only_while_they_ask,
     crowd_of_instances_comes_back_whole_and_in_pages,
     fenced_save_keeps_nothing_and_fails_alone,
+    edits_of_access_from_two_processes_lose_nothing_and_a_refused_one_keeps_nothing,
+    ending_sessions_spares_api_tokens_and_the_one_in_use,
+    users_sessions_and_tokens_of_an_older_store_are_carried_over,
     one_of_many_starts_with_a_key_is_kept,
     schedule_saved_by_two_keeps_one_and_a_bounded_history,
     workflow_has_one_live_range_and_a_canceled_one_stays_ended,
