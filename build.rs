@@ -16,7 +16,7 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
 const WASM_TARGET: &str = "wasm32-unknown-unknown";
 /// In the order of the cascade.
-const STYLES: [&str; 18] = [
+const STYLES: [&str; 19] = [
     "tokens",
     "base",
     "icons",
@@ -35,6 +35,7 @@ const STYLES: [&str; 18] = [
     "logs",
     "charts",
     "domain",
+    "preferences",
 ];
 /// What the outer build sets for the server, or for clippy, and the wasm build must not inherit.
 const OUTER_SETTINGS: [&str; 5] = [

@@ -7,18 +7,42 @@ const PHONE = { width: 390, height: 844 };
 export async function expectAccessible(page: Page): Promise<void> {
   const desk = page.viewportSize();
   await page.emulateMedia({ colorScheme: "dark", reducedMotion: "reduce" });
-  expect(await violations(new AxeBuilder({ page })), `${page.url()} in dark`).toEqual([]);
+  expect.soft(await violations(new AxeBuilder({ page })), `${page.url()} in dark`).toEqual([]);
 
   await page.emulateMedia({ colorScheme: "light" });
   await page.setViewportSize(PHONE);
-  expect(await violations(new AxeBuilder({ page })), `${page.url()} on a phone`).toEqual([]);
+  expect.soft(await violations(new AxeBuilder({ page })), `${page.url()} on a phone`).toEqual([]);
   const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
-  expect(overflow, `${page.url()} is wider than a phone`).toBeLessThanOrEqual(0);
+  expect.soft(overflow, `${page.url()} is wider than a phone`).toBeLessThanOrEqual(0);
 
   if (desk) await page.setViewportSize(desk);
   // Only colours differ between light and dark.
-  const colours = new AxeBuilder({ page }).withTags(["cat.color"]);
-  expect(await violations(colours), `${page.url()} in light`).toEqual([]);
+  const colours = new AxeBuilder({ page }).withRules(["color-contrast", "link-in-text-block"]);
+  expect.soft(await violations(colours), `${page.url()} in light`).toEqual([]);
+}
+
+/** Tab comes to each link, button and field that is shown, within the dialog if one is open. */
+export async function expectWithinReachOfKeys(page: Page): Promise<void> {
+  const unreached = await page.evaluateHandle(() => {
+    const within = [...document.querySelectorAll("dialog[open]")].at(-1) ?? document;
+    const controls = within.querySelectorAll(
+      ":is(a[href], button, input, select, textarea, summary):not(:disabled)",
+    );
+    // Arrow keys move within a group of radio buttons.
+    const left = new Set([...controls].filter((it) => it.checkVisibility() && !it.matches("[type=radio]")));
+    left.delete(document.activeElement as Element);
+    document.addEventListener("focusin", ({ target }) => left.delete(target as Element));
+    return left;
+  });
+  const left = (): Promise<string[]> =>
+    unreached.evaluate((all) => [...all].filter((it) => it.isConnected).map((it) => it.outerHTML));
+  // A field for a date takes several presses, and so does the way round through the browser.
+  for (let round = 0; round < 3; round++) {
+    const count = (await left()).length;
+    if (count === 0) break;
+    for (let press = 0; press < count + 10; press++) await page.keyboard.press("Tab");
+  }
+  expect.soft(await left(), `${page.url()} by keyboard`).toEqual([]);
 }
 
 async function violations(axe: AxeBuilder): Promise<string[]> {

@@ -104,7 +104,7 @@ export class Reprise {
     });
     const text = await response.text();
     if (!response.ok) throw new Error(`${method} ${path}: ${response.status} ${text}`);
-    return JSON.parse(text) as T;
+    return JSON.parse(text || "null") as T;
   }
 
   async deploy(file: string): Promise<string> {

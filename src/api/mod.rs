@@ -11,6 +11,7 @@ mod nodes;
 mod openapi;
 mod operation;
 mod operations;
+mod preferences;
 mod problem;
 mod rejects;
 mod reply;
@@ -21,6 +22,7 @@ mod services;
 mod settings;
 mod table;
 mod values;
+mod webhook;
 mod workflows;
 
 use std::sync::Arc;
@@ -63,6 +65,8 @@ fn all() -> Routes {
         values::routes(),
         settings::routes(),
         security::routes(),
+        webhook::routes(),
+        preferences::routes(),
         openapi::routes(),
     ])
 }

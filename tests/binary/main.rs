@@ -41,3 +41,4 @@ mod story;
 mod strategies;
 mod values;
 mod waits;
+mod webhook;

@@ -15,7 +15,9 @@ pub fn manage() {
     }
 
     listen("close", |event| {
-        let Some(dialog) = target::<HtmlDialogElement>(&event) else {
+        let dialog = target::<HtmlDialogElement>(&event);
+        // The help sheet belongs to no address, and stays.
+        let Some(dialog) = dialog.filter(|it| it.id() != "shortcuts") else {
             return;
         };
         dialog.remove();

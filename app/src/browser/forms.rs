@@ -113,7 +113,11 @@ async fn send(
     }
 
     show_address(&answer.response.url());
-    merge::regions("#page, #dialogs", &answer.document, Some(&fields));
+    merge::regions(
+        "#page, #dialogs, #shortcut-list",
+        &answer.document,
+        Some(&fields),
+    );
     dialogs::make_modal();
     dialogs::show_outcome();
     Ok(())

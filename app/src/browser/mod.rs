@@ -4,6 +4,7 @@ mod dialogs;
 mod fetch;
 mod forms;
 mod merge;
+mod shortcuts;
 mod updates;
 
 use leptos::prelude::*;
@@ -18,6 +19,7 @@ pub fn hydrate() {
 pub fn take_over(changes: String, unreachable: RwSignal<bool>, form_failure: RwSignal<String>) {
     dialogs::manage();
     forms::send_in_place(form_failure);
+    shortcuts::follow();
     updates::follow(changes, unreachable);
     if let Some(root) = document().document_element() {
         _ = root.set_attribute("data-enhanced", "");

@@ -1,12 +1,13 @@
 //! What a `human` task asks, with its buttons and their dialogs.
 
 use leptos::prelude::*;
-use model::{DecisionRequest, InstanceId, InstanceView, PendingApproval, Result, Verdict, utc};
+use model::{DecisionRequest, InstanceId, InstanceView, PendingApproval, Result, Verdict};
 
 use super::{
     dialog::{Dialog, ViewButton},
     field::{Field, hidden},
     status::capitalized,
+    time::shown,
 };
 use crate::web::{
     context::{caller, service},
@@ -41,10 +42,12 @@ pub fn entry(pending: &PendingApproval, title: AnyView, page: &Link) -> AnyView 
             </div>
         }
     });
-    let limit = pending.until.map(|until| format!(", until {}", utc(until)));
+    let limit = pending
+        .until
+        .map(|until| format!(", until {}", shown(until)));
     let terms = format!(
         "Asked at {}. {} may decide{}.",
-        utc(pending.asked_at),
+        shown(pending.asked_at),
         match approval.approvers.is_empty() {
             true => capitalized(&approval.deciders()),
             false => format!("Only {}", approval.deciders()),

@@ -160,7 +160,7 @@ pub fn FilterForm<'a>(
         select("workflow", "Workflow", "All workflows", workflows.collect()),
     ];
     view! {
-        <form class="actions filters" method="get" action=page.path()>
+        <form class="actions filters" role="search" method="get" action=page.path()>
             {filter.state_word().map(|word| hidden("state", word))} {cause} {fields}
             <button class="button" data-press-on-change>"Filter"</button>
         </form>

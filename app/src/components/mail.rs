@@ -1,17 +1,20 @@
 use leptos::prelude::*;
-use model::{MailView, counted, utc};
+use model::{MailView, counted};
 
-use super::status::{State, capitalized};
+use super::{
+    status::{State, capitalized},
+    time::shown,
+};
 
 /// One mail of a `<ul class="entries">`, with why it is unsent. `children` go on its right.
 #[component]
 pub fn MailEntry<'a>(mail: &'a MailView, #[prop(optional)] children: Option<Children>) -> AnyView {
     let (state, when) = match (mail.sent_at, mail.next_try_at) {
-        (Some(at), _) => ("sent", format!("sent {}", utc(at))),
-        (None, _) if mail.tries == 0 => ("queued", format!("queued {}", utc(mail.queued_at))),
+        (Some(at), _) => ("sent", format!("sent {}", shown(at))),
+        (None, _) if mail.tries == 0 => ("queued", format!("queued {}", shown(mail.queued_at))),
         (None, next) => {
             let tried = counted(mail.tries.into(), "time");
-            let next = next.map(|at| format!(", next at {}", utc(at)));
+            let next = next.map(|at| format!(", next at {}", shown(at)));
             (
                 "unsent",
                 format!("tried {tried}{}", next.unwrap_or_default()),

@@ -12,6 +12,7 @@ pub mod mail;
 pub mod navigator;
 pub mod services;
 pub mod shell;
+pub mod shortcuts;
 pub mod status;
 pub mod time;
 pub mod usage;

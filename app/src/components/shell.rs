@@ -11,7 +11,7 @@ use super::navigator::{Place, Tab};
 use crate::{
     islands::live_updates::LiveUpdates,
     web::{
-        context::{caller, service},
+        context::{caller, preferences, service},
         failure::Failed,
         link::Link,
     },
@@ -36,7 +36,8 @@ impl Screen {
         let holds = service().holds(&caller()).await?;
         let disabled = service().disabled_services(&caller()).await?;
         let body = view! {
-            <div id="page">
+            <div id="page" data-theme=preferences().theme.as_str()>
+                <a id="skip" class="button" href="#main">"Skip to content"</a>
                 <TopBar current=self.place.tab() />
                 <AlertNotice alerts=&alerts />
                 {super::holds::banner(&holds)}
@@ -46,6 +47,7 @@ impl Screen {
                 </div>
             </div>
             <div id="dialogs" data-address-when-closed=self.address.href()>{self.dialogs}</div>
+            {super::shortcuts::sheet()}
             <LiveUpdates changes=Link::changes().href() />
             <script type="module" src=Link::asset("start.js").href()></script>
         };
@@ -100,7 +102,8 @@ fn TopBar(current: Tab) -> AnyView {
             <a class="brand" href=Link::monitor().href()>"Reprise"</a>
             <nav class="tabs" aria-label="Tabs">{tabs}</nav>
             <form class="account" method="post" action=Link::log_out().href()>
-                <span>{caller().name}</span>
+                <a href=Link::preferences().href()>{caller().name}</a>
+                {super::shortcuts::button()}
                 <button class="button quiet">"Log out"</button>
             </form>
         </header>

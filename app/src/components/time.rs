@@ -3,8 +3,10 @@
 use leptos::prelude::*;
 use model::{TimeZone, Timestamp, between, elapsed};
 
+use crate::web::context::preferences;
+
 pub fn zone() -> TimeZone {
-    use_context().unwrap_or(TimeZone::UTC)
+    TimeZone::get(&preferences().timezone).unwrap_or(TimeZone::UTC)
 }
 
 /// `2027-01-02 04:12:40 CET`.

@@ -8,7 +8,7 @@ use axum::{
     response::Response,
 };
 use leptos::{prelude::*, reactive::computed::ScopedFuture};
-use model::{Caller, Role, Service};
+use model::{Caller, Preferences, Role, Service};
 
 /// Where the console is served.
 #[derive(Debug, Clone)]
@@ -45,6 +45,11 @@ pub fn mount() -> Mount {
 /// The user, on any page behind [`require`](super::session::require).
 pub fn caller() -> Caller {
     expect_context()
+}
+
+/// The user's, or the defaults on a page that needs no log-in.
+pub fn preferences() -> Preferences {
+    use_context().unwrap_or_default()
 }
 
 /// Whether to offer an operator's buttons. The service still checks each call.

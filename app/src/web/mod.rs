@@ -102,6 +102,14 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
         )
         .route(&at("/manage/outbox"), get(outbox::show).post(outbox::act))
         .merge(crate::pages::security::routes(&mount.base_path))
+        .route(
+            &at("/manage/settings/webhook"),
+            get(crate::pages::webhook::show).post(crate::pages::webhook::act),
+        )
+        .route(
+            &at("/security/preferences"),
+            get(crate::pages::preferences::show).post(crate::pages::preferences::act),
+        )
         .route(&at("/changes"), get(changes::announce))
         .route_layer(middleware::from_fn(session::require))
         .route(&at("/login"), get(log_in::show).post(log_in::submit))

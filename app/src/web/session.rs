@@ -74,6 +74,7 @@ pub async fn require(cookies: CookieJar, request: Request, next: Next) -> Result
     if let Some(token) = token(&cookies) {
         match service().authenticate(&token).await {
             Ok(caller) => {
+                provide_context(service().preferences(&caller).await?);
                 provide_context(caller);
                 return Ok(next.run(request).await);
             }

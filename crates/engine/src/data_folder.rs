@@ -35,7 +35,7 @@ pub(crate) enum Turn {
     Open,
     Serve,
     Admit,
-    Mail,
+    Send(model::Channel),
     StartRun,
 }
 
@@ -97,7 +97,7 @@ impl DataFolder {
             Turn::Open => "open",
             Turn::Serve => "serve",
             Turn::Admit => "admit",
-            Turn::Mail => "mail",
+            Turn::Send(channel) => channel.as_str(),
             Turn::StartRun => "run",
         };
         touch(&self.0.join("locks").join(name))

@@ -230,6 +230,7 @@ impl Driver {
             workflow: &self.version.workflow,
             settings: &settings.recovery,
             overrides: &settings.overrides,
+            has_webhook: settings.webhook().is_some(),
             variables: &settings.variables,
             now: self.engine.clock.now(),
             node: &self.engine.node,

@@ -2,6 +2,7 @@
 
 mod admission;
 mod adoption;
+mod alerts;
 mod bulk;
 mod captures;
 mod catalog;
@@ -32,6 +33,7 @@ mod switches;
 mod task;
 mod values;
 mod waits;
+mod webhook;
 
 pub use catalog::Version;
 pub use clock::Clock;
@@ -47,3 +49,4 @@ pub use slots::{Busy, ConnectionSlots, SlotUse, Slots};
 pub use start::{Start, Started};
 pub use store::Connection;
 pub use task::{Draft, Trial};
+pub use webhook::{Post, Webhook};

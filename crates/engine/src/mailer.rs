@@ -1,5 +1,7 @@
 //! Sends what is in the outbox, and keeps trying. Nothing here can fail a workflow.
 
+mod delivery;
+
 use std::{
     sync::{
         Arc, Mutex, MutexGuard,
@@ -8,10 +10,12 @@ use std::{
     time::Duration,
 };
 
-use model::{MailId, MailKind, Result, Timestamp};
+use futures_util::future::join_all;
+use model::{Channel, MailId, Result, Timestamp};
 use store::OutboxMail;
 use tokio::sync::Notify;
 
+use self::delivery::Unsent;
 use crate::{Engine, crash_point::crash_point, data_folder::Turn};
 
 const FIRST_DELAY: Duration = Duration::from_secs(5);
@@ -21,11 +25,15 @@ const LONGEST_MAIL_DELAY: Duration = Duration::from_secs(15 * 60);
 /// A stream of new mail must not become a stream of calls on a server that is down.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 
-const TRIES_BEFORE_SUSPICION: u32 = 3;
 const NO_SERVER: &str = "No SMTP server is set up.";
+const NO_WEBHOOK: &str = "No webhook is set up.";
+
+/// Each channel has a lane of its own, so that one that is down holds up no other.
+#[derive(Default)]
+pub(crate) struct Mailer([Lane; Channel::ALL.len()]);
 
 #[derive(Default)]
-pub(crate) struct Mailer {
+struct Lane {
     woken: Notify,
     /// Why the server took no mail at the last try.
     trouble: Mutex<Option<String>>,
@@ -35,9 +43,15 @@ pub(crate) struct Mailer {
 
 impl Mailer {
     pub fn wake(&self) {
-        self.woken.notify_one();
+        self.0.iter().for_each(|lane| lane.woken.notify_one());
     }
 
+    fn lane(&self, channel: Channel) -> &Lane {
+        &self.0[channel as usize]
+    }
+}
+
+impl Lane {
     fn trouble(&self) -> MutexGuard<'_, Option<String>> {
         self.trouble.lock().expect("nothing panics under this lock")
     }
@@ -51,36 +65,46 @@ pub fn retry_delay(tries: u32, longest: Duration) -> Duration {
 }
 
 pub(crate) async fn run(engine: Arc<Engine>) {
+    join_all(Channel::ALL.iter().map(|it| keep_sending(&engine, *it))).await;
+}
+
+async fn keep_sending(engine: &Engine, channel: Channel) {
+    let lane = engine.mailer.lane(channel);
     while !engine.draining.is_cancelled() {
         engine.until_enabled(model::ServiceName::Mailer).await;
-        let next_due = match engine.send_due_mails().await {
-            Ok(()) => engine.store.next_mail_due().await.map_err(Into::into),
+        let next_due = match engine.send_due(channel).await {
+            Ok(()) => engine
+                .store
+                .next_mail_due(channel)
+                .await
+                .map_err(Into::into),
             Err(error) => Err(error),
         };
         let next_due = next_due.unwrap_or_else(|error| {
             tracing::debug!("The outbox cannot be read just now: {error}");
             Some(engine.clock.now() + FIRST_DELAY)
         });
-        if engine.mailer.trouble().is_some() {
+        if lane.trouble().is_some() {
             tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
         }
         tokio::select! {
-            () = engine.mailer.woken.notified() => {}
+            () = lane.woken.notified() => {}
             () = engine.clock.sleep_until(next_due) => {}
         }
     }
 }
 
 impl Engine {
-    /// Why no mail at all can be sent just now.
-    pub fn mail_trouble(&self) -> Option<String> {
+    /// Why nothing at all can be sent by this channel just now.
+    pub fn mail_trouble(&self, channel: Channel) -> Option<String> {
         if let Some(off) = self.switched_off(model::ServiceName::Mailer) {
             return Some(off.sentence());
         }
-        if self.mail_server().settings.host.is_empty() {
-            return Some(NO_SERVER.into());
+        match channel {
+            Channel::Email if self.mail_server().settings.host.is_empty() => Some(NO_SERVER.into()),
+            Channel::Webhook if self.webhook().is_none() => Some(NO_WEBHOOK.into()),
+            _ => self.mailer.lane(channel).trouble().clone(),
         }
-        self.mailer.trouble().clone()
     }
 
     pub async fn retry_mails(&self) -> Result<()> {
@@ -105,33 +129,39 @@ impl Engine {
 
     /// Tries each due mail once, oldest first.
     pub async fn send_due_mails(&self) -> Result<()> {
-        if self.store.next_mail_due().await?.is_none() {
-            self.set_trouble(None);
+        let outcomes = join_all(Channel::ALL.iter().map(|it| self.send_due(*it))).await;
+        outcomes.into_iter().collect()
+    }
+
+    async fn send_due(&self, channel: Channel) -> Result<()> {
+        let lane = self.mailer.lane(channel);
+        if self.store.next_mail_due(channel).await?.is_none() {
+            self.set_trouble(channel, None);
             return Ok(());
         }
-        let turn = self.folder.take(Turn::Mail).await;
+        let turn = self.folder.take(Turn::Send(channel)).await;
         let _turn = turn
             .map_err(|error| model::Error::new(model::ErrorKind::Unavailable, error.to_string()))?;
         let now = self.clock.now();
         if self
             .store
-            .next_mail_due()
+            .next_mail_due(channel)
             .await?
             .is_none_or(|due| due > now)
         {
             return Ok(());
         }
         // After an outage the older mails go first, so that "recovered" never overtakes "failed".
-        let due = if !self.mailer.caught_up.load(Ordering::Relaxed) {
+        let due = if !lane.caught_up.load(Ordering::Relaxed) {
             Timestamp::MAX
         } else {
             now
         };
         let mut after = MailId(0);
         loop {
-            let mails = self.store.due_mails(due, after).await?;
+            let mails = self.store.due_mails(channel, due, after).await?;
             let Some(last) = mails.last() else {
-                self.mailer.caught_up.store(true, Ordering::Relaxed);
+                lane.caught_up.store(true, Ordering::Relaxed);
                 self.announce();
                 return Ok(());
             };
@@ -144,68 +174,44 @@ impl Engine {
                 if let Some(trouble) = self.try_mail(mail).await? {
                     let now = self.clock.now();
                     self.store
-                        .defer_due_mails(now, now + delay, &trouble)
+                        .defer_due_mails(channel, now, now + delay, &trouble)
                         .await?;
-                    self.mailer.caught_up.store(false, Ordering::Relaxed);
-                    self.set_trouble(Some(trouble));
+                    lane.caught_up.store(false, Ordering::Relaxed);
+                    self.set_trouble(channel, Some(trouble));
                     self.announce();
                     return Ok(());
                 }
-                self.set_trouble(None);
+                self.set_trouble(channel, None);
                 self.announce();
             }
         }
     }
 
-    fn set_trouble(&self, trouble: Option<String>) {
-        let before = std::mem::replace(&mut *self.mailer.trouble(), trouble.clone());
+    fn set_trouble(&self, channel: Channel, trouble: Option<String>) {
+        let before = std::mem::replace(&mut *self.mailer.lane(channel).trouble(), trouble.clone());
         if before != trouble {
             self.announce();
             if let Some(trouble) = trouble {
-                tracing::warn!("Mail cannot be sent, and stays in the outbox: {trouble}");
+                let stuck = match channel {
+                    Channel::Email => "Mail cannot be sent, and stays",
+                    Channel::Webhook => "Alerts cannot be posted, and stay",
+                };
+                tracing::warn!("{stuck} in the outbox: {trouble}");
             }
         }
     }
 
-    /// Returns the trouble if the server takes no mail at all. Any other outcome is recorded.
+    /// Returns the trouble if the channel takes nothing at all. Any other outcome is recorded.
     async fn try_mail(&self, mut mail: OutboxMail) -> Result<Option<String>> {
-        let server = self.mail_server();
-        if server.settings.host.is_empty() {
-            return Ok(Some(NO_SERVER.into()));
-        }
-        // A server that keeps hanging up on one mail must not keep the others waiting behind it.
-        let is_suspect = mail.tries >= TRIES_BEFORE_SUSPICION;
-        let letter = &mut mail.letter;
-        if letter.kind == MailKind::Alert {
-            letter.to = self.recovery_settings_of(&letter.governors).emails_to_alert;
-        }
-        let message = mail::Message {
-            to: letter
-                .to
-                .iter()
-                .filter(|address| !letter.delivered.contains(address))
-                .cloned()
-                .collect(),
-            subject: letter.subject.clone(),
-            body: letter.body.clone(),
-            id: format!("{}.{}", mail.message_key, self.store.domain()),
+        let id = format!("{}.{}", mail.message_key, self.store.domain());
+        let outcome = match mail.letter.kind.channel() {
+            Channel::Email => self.send_by_smtp(&mut mail, id).await,
+            Channel::Webhook => self.send_to_webhook(&mail, id).await,
         };
-        mail.error = if message.to.is_empty() {
-            letter
-                .delivered
-                .is_empty()
-                .then(|| "There are no addresses in Emails to Alert.".into())
-        } else {
-            match mail::send(&server.settings, server.password.as_ref(), &message).await {
-                Err(error) if error.is_about_the_server() && !(error.during_data && is_suspect) => {
-                    return Ok(Some(error.to_string()));
-                }
-                Err(error) => Some(error.to_string()),
-                Ok(delivery) => {
-                    letter.delivered.extend_from_slice(&delivery.accepted);
-                    delivery.refusals()
-                }
-            }
+        mail.error = match outcome {
+            Ok(()) => None,
+            Err(Unsent::Refused(error)) => Some(error),
+            Err(Unsent::ChannelDown(trouble)) => return Ok(Some(trouble)),
         };
         crash_point("mail_sent");
         let now = self.clock.now();

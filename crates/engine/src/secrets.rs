@@ -14,6 +14,8 @@ pub(crate) enum SecretName<'a> {
     /// The former value of a named one. Stored outputs may hold it, so it is still masked.
     Retired(i64),
     Smtp,
+    WebhookUrl,
+    WebhookSecret,
     /// The password that deploy took out of a `url`.
     Login {
         origin: store::Origin,
@@ -36,6 +38,8 @@ impl<'a> SecretName<'a> {
             Self::Named(name) => format!("named/{name}"),
             Self::Retired(id) => format!("retired/{id}"),
             Self::Smtp => "smtp".into(),
+            Self::WebhookUrl => "webhook/url".into(),
+            Self::WebhookSecret => "webhook/secret".into(),
             Self::Login {
                 origin,
                 workflow,

@@ -21,6 +21,11 @@ pub(crate) enum Aside {
 }
 
 impl Step<'_> {
+    /// An alert under these settings would go somewhere.
+    pub(crate) fn is_heard(&self, settings: &model::RecoverySettings) -> bool {
+        settings.send_email_alert || self.context.has_webhook
+    }
+
     /// The first messages of a queue have been put aside.
     pub(crate) fn alert_of_aside(&mut self, position: usize, aside: Aside) {
         let pass = self.instance.pass_at(position);
@@ -64,7 +69,7 @@ impl Step<'_> {
         news: &str,
         outage: Option<crate::Outage>,
     ) {
-        if !self.settings_of(position).send_email_alert {
+        if !self.is_heard(&self.settings_of(position)) {
             return;
         }
         let attempt = &self.instance.attempts[position];
@@ -89,7 +94,7 @@ impl Step<'_> {
         if matches!(alert, Alert::Retrying | Alert::GaveUp) {
             self.instance.troubled.insert(attempt.task.clone());
         }
-        if !self.settings_of(position).send_email_alert {
+        if !self.is_heard(&self.settings_of(position)) {
             return;
         }
         let (workflow, task) = (&self.instance.workflow, &attempt.task);

@@ -98,7 +98,7 @@ impl Step<'_> {
         );
         let (governors, context) = (vec![name.clone()], self.context);
         let settings = context.overrides.settings(&governors, context.settings);
-        if settings.send_email_alert {
+        if self.is_heard(&settings) {
             self.out.mails.push(Mail {
                 kind: MailKind::Alert,
                 to: Vec::new(),

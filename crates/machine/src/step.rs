@@ -16,6 +16,8 @@ pub struct Context<'a> {
     /// The domain's. An attempt's own are these, with `overrides` laid over them.
     pub settings: &'a RecoverySettings,
     pub overrides: &'a model::ConnectionOverrides,
+    /// Then alerts are raised even where Send Email Alert is No.
+    pub has_webhook: bool,
     pub variables: &'a Variables,
     pub now: Timestamp,
     pub node: &'a str,

@@ -18,6 +18,7 @@ pub trait Service:
     + crate::Captures
     + crate::Deployments
     + crate::Operations
+    + crate::Personal
     + crate::Schedules
     + crate::Security
     + crate::Logs

@@ -86,5 +86,24 @@ words! {
 }
 
 words! {
-    MailKind { Alert = "alert", Notification = "notification" }
+    MailKind {
+        Alert = "alert",
+        Notification = "notification",
+        /// An alert that goes to the webhook.
+        Webhook = "webhook",
+    }
+}
+
+words! {
+    /// A way out of the outbox.
+    Channel { Email = "email", Webhook = "webhook" }
+}
+
+impl MailKind {
+    pub fn channel(self) -> Channel {
+        match self {
+            Self::Alert | Self::Notification => Channel::Email,
+            Self::Webhook => Channel::Webhook,
+        }
+    }
 }

@@ -8,6 +8,7 @@ mod logs;
 mod metrics;
 mod nodes;
 mod operations;
+mod preferences;
 mod schedules;
 mod security;
 mod statistics;

@@ -1,6 +1,6 @@
 //! What the console says about mail.
 
-use model::{AlertStatus, InstanceId, MailView, Result};
+use model::{AlertStatus, Channel, InstanceId, MailView, Result};
 
 use crate::Reprise;
 
@@ -17,10 +17,21 @@ impl Reprise {
     }
 
     pub(crate) async fn status_of_alerts(&self) -> Result<AlertStatus> {
-        let problem = if self.sends_any_alert() {
-            self.engine.mail_trouble()
+        let of_mail = if self.sends_any_alert() {
+            self.engine.mail_trouble(Channel::Email)
         } else {
             Some("Send Email Alert is set to No.".into())
+        };
+        let problem = match self.engine.webhook() {
+            None => of_mail,
+            Some(_) => {
+                let both = of_mail.zip(self.engine.mail_trouble(Channel::Webhook));
+                both.map(|(of_mail, of_webhook)| {
+                    let mut reasons = vec![of_webhook, of_mail];
+                    reasons.dedup();
+                    reasons.join(" ")
+                })
+            }
         };
         Ok(AlertStatus {
             problem,

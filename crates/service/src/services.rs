@@ -118,11 +118,18 @@ impl Reprise {
                 ("Sender", server.sender_email),
             ],
         };
+        let (mut troubles, mut times) = (Vec::new(), Vec::new());
+        for &channel in model::Channel::ALL {
+            if let Some(due) = store.next_mail_due(channel).await? {
+                times.push(due);
+                troubles.extend(self.engine.mail_trouble(channel));
+            }
+        }
         Ok(Report {
-            problem: self.engine.mail_trouble().filter(|_| failed > 0),
+            problem: troubles.into_iter().next().filter(|_| failed > 0),
             figures: vec![("in_the_outbox", waiting), ("tried_and_unsent", failed)],
             properties,
-            next_at: store.next_mail_due().await?,
+            next_at: times.into_iter().min(),
         })
     }
 }

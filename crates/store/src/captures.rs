@@ -84,14 +84,14 @@ impl Store {
         Ok(())
     }
 
-    /// Turns `is_over_limit` round, with its event and its alert, which are saved under `key`.
+    /// Turns `is_over_limit` round, with its event, which is saved under `key`, and its alerts.
     /// Returns false, and saves nothing, if another process has done that first.
     pub async fn cross_log_limit(
         &self,
         capture: &RegisteredCapture,
         key: i64,
         event: &EventView,
-        alert: Option<&Letter>,
+        alerts: &[(i64, Letter)],
     ) -> Result<bool> {
         let mut transaction = self.writes.begin().await?;
         let sql = "UPDATE captures SET is_over_limit = 1 - is_over_limit WHERE id = $1 AND is_over_limit = $2";
@@ -109,14 +109,10 @@ impl Store {
             .bind(serde_json::to_string(event)?)
             .execute(&mut *transaction)
             .await?;
-        if let Some(letter) = alert {
-            let sql = "INSERT INTO mails (message_key, instance_id, body, next_try_at) VALUES ($1, $2, $3, $4)";
-            sqlx::query(sql)
-                .bind(key)
-                .bind(capture.instance.0)
-                .bind(serde_json::to_string(letter)?)
-                .bind(letter.queued_at.as_millisecond())
-                .execute(&mut *transaction)
+        for (key, letter) in alerts {
+            let cells = crate::writer::mail_cells(*key, Some(capture.instance), letter);
+            crate::writer::MAILS
+                .run(&mut transaction, self.dialect, &cells.each_ref())
                 .await?;
         }
         transaction.commit().await?;

@@ -13,6 +13,7 @@ mod key;
 mod migrate;
 mod outages;
 mod outbox;
+mod preferences;
 mod ranges;
 mod releases;
 mod rows;

@@ -1,6 +1,6 @@
 //! Mail that is waiting to be sent, and mail that was.
 
-use model::{InstanceId, MailId, MailKind, Timestamp};
+use model::{Channel, InstanceId, MailId, MailKind, Timestamp};
 use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
@@ -76,15 +76,29 @@ impl Store {
     }
 
     /// The oldest mails after `after` that are due by `due`.
-    pub async fn due_mails(&self, due: Timestamp, after: MailId) -> Result<Vec<OutboxMail>> {
-        let condition = "next_try_at <= $1 AND id + 0 > $2 ORDER BY id + 0 LIMIT $3";
-        self.select_mails(condition, &[due.as_millisecond(), after.0, MAX_MAILS_SHOWN])
-            .await
+    pub async fn due_mails(
+        &self,
+        channel: Channel,
+        due: Timestamp,
+        after: MailId,
+    ) -> Result<Vec<OutboxMail>> {
+        let condition = format!(
+            "next_try_at <= $1 AND id + 0 > $2 AND channel = '{channel}' ORDER BY id + 0 LIMIT $3"
+        );
+        self.select_mails(
+            &condition,
+            &[due.as_millisecond(), after.0, MAX_MAILS_SHOWN],
+        )
+        .await
     }
 
-    pub async fn next_mail_due(&self) -> Result<Option<Timestamp>> {
-        let sql = "SELECT next_try_at FROM mails WHERE next_try_at IS NOT NULL ORDER BY next_try_at LIMIT 1";
-        let due = sqlx::query_scalar(sql).fetch_optional(&self.reads).await?;
+    pub async fn next_mail_due(&self, channel: Channel) -> Result<Option<Timestamp>> {
+        let sql = "SELECT next_try_at FROM mails WHERE next_try_at IS NOT NULL AND channel = $1 \
+                   ORDER BY next_try_at LIMIT 1";
+        let due = sqlx::query_scalar(sql)
+            .bind(channel.as_str())
+            .fetch_optional(&self.reads)
+            .await?;
         due.map(time_from).transpose()
     }
 
@@ -116,14 +130,16 @@ impl Store {
     /// Records one failure against every mail that is due, because none of them could be sent.
     pub async fn defer_due_mails(
         &self,
+        channel: Channel,
         now: Timestamp,
         until: Timestamp,
         error: &str,
     ) -> Result<()> {
-        sqlx::query("UPDATE mails SET next_try_at = $2, tries = tries + 1, error = $3 WHERE next_try_at <= $1")
+        sqlx::query("UPDATE mails SET next_try_at = $2, tries = tries + 1, error = $3 WHERE next_try_at <= $1 AND channel = $4")
             .bind(now.as_millisecond())
             .bind(until.as_millisecond())
             .bind(storable(error))
+            .bind(channel.as_str())
             .execute(&self.writes)
             .await?;
         Ok(())
@@ -149,12 +165,15 @@ impl Store {
         Ok(outcome.rows_affected() > 0)
     }
 
+    pub async fn discard_all_mails(&self, channel: Channel, note: &str) -> Result<()> {
+        let sql = "UPDATE mails SET next_try_at = NULL, error = $2 WHERE channel = $1 AND next_try_at IS NOT NULL";
+        let discard = sqlx::query(sql).bind(channel.as_str()).bind(note);
+        discard.execute(&self.writes).await?;
+        Ok(())
+    }
+
     /// The `+ 0` in callers' conditions keeps the planner on the few unsent rows.
-    async fn select_mails(
-        &self,
-        condition: &'static str,
-        values: &[i64],
-    ) -> Result<Vec<OutboxMail>> {
+    async fn select_mails(&self, condition: &str, values: &[i64]) -> Result<Vec<OutboxMail>> {
         let sql = format!(
             "SELECT id, message_key, instance_id, body, next_try_at, sent_at, tries, error, covered_by FROM mails WHERE {condition}"
         );

@@ -99,8 +99,8 @@ const TABLES: [Statement; 5] = [
         tail: "ON CONFLICT DO NOTHING",
     },
     Statement {
-        head: "INSERT INTO mails (message_key, instance_id, body, next_try_at)",
-        columns: 4,
+        head: "INSERT INTO mails (message_key, instance_id, body, next_try_at, channel)",
+        columns: 5,
         tail: "ON CONFLICT DO NOTHING",
     },
     Statement {
@@ -122,13 +122,20 @@ pub(crate) fn event_cells(key: i64, instance: InstanceId, event: &EventView) -> 
 }
 
 /// A mail that is about no instance is stored under 0.
-pub(crate) fn mail_cells(key: i64, instance: Option<InstanceId>, letter: &Letter) -> [Cell; 4] {
+pub(crate) fn mail_cells(key: i64, instance: Option<InstanceId>, letter: &Letter) -> [Cell; 5] {
     use Cell::{Integer, Text};
     let (id, due) = (
         instance.map_or(0, |id| id.0),
         letter.queued_at.as_millisecond(),
     );
-    [Integer(key), Integer(id), Text(json(letter)), Integer(due)]
+    let channel = Text(letter.kind.channel().to_string());
+    [
+        Integer(key),
+        Integer(id),
+        Text(json(letter)),
+        Integer(due),
+        channel,
+    ]
 }
 
 pub(crate) fn json(value: &impl Serialize) -> String {

@@ -1,11 +1,12 @@
 //! The latest comparison of a capture's source and target.
 
 use leptos::prelude::*;
-use model::{Difference, TableComparison, Verification, grouped, utc};
+use model::{Difference, TableComparison, Verification, grouped};
 
 use crate::components::{
     layout::{Column, Table},
     status::capitalized,
+    time,
     value::shown,
 };
 
@@ -29,7 +30,7 @@ pub fn view(verification: &Verification) -> AnyView {
     };
     let origin = format!(
         "Started at {} by {}.",
-        utc(verification.started_at),
+        time::shown(verification.started_at),
         verification.started_by
     );
     let tables = (!verification.tables.is_empty()).then(|| {

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use model::{
     AttemptState, InstanceState, InstanceView, RecoveryPlan, Role, Timestamp, between, counted,
-    elapsed, in_one_line, some_of, utc,
+    elapsed, in_one_line, some_of,
 };
 
 use super::{
@@ -15,7 +15,7 @@ use crate::{
     components::{
         dialog::{PostButton, ViewButton},
         status::{InstanceStatus, ProgressBar},
-        time::duration,
+        time::{duration, shown},
     },
     web::link::Link,
 };
@@ -169,7 +169,7 @@ fn outlook(
             (
                 "waiting",
                 "Next attempt",
-                format!("in {wait}, at {}.", utc(due)),
+                format!("in {wait}, at {}.", shown(due)),
             )
         }),
     }

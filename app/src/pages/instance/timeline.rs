@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use leptos::prelude::*;
-use model::{AttemptState, InstanceView, Timestamp, between, elapsed, utc};
+use model::{AttemptState, InstanceView, Timestamp, between, elapsed};
 
 use super::{Selection, graph::attempt_href};
 use crate::components::{
     layout::Panel,
-    time::{Time, duration},
+    time::{Time, duration, shown},
 };
 
 /// So that the shortest attempt can be seen, and pressed.
@@ -39,7 +39,7 @@ pub fn panel(instance: &InstanceView, selection: &Selection) -> Option<AnyView> 
             attempt.attempt,
             attempt.state,
             duration(attempt.started_at, attempt.ended_at),
-            utc(attempt.started_at)
+            shown(attempt.started_at)
         );
         let bar = view! {
             <a href=attempt_href(instance, left_out + index) data-icon=attempt.state.as_str() aria-label=about.clone()>

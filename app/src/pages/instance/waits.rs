@@ -1,10 +1,10 @@
 //! The instance's approvals, its parent and its children.
 
 use leptos::prelude::*;
-use model::{AttemptView, InstanceView, PendingApproval, Relative, utc};
+use model::{AttemptView, InstanceView, PendingApproval, Relative};
 
 use crate::{
-    components::{approval, layout::Panel, status::capitalized},
+    components::{approval, layout::Panel, status::capitalized, time::shown},
     web::link::Link,
 };
 
@@ -57,7 +57,7 @@ pub fn notes(attempt: &AttemptView) -> Vec<AnyView> {
                 .as_ref()
                 .map_or(".".into(), |note| format!(": {note}"));
             let verdict = capitalized(it.verdict.as_str());
-            let text = format!("{verdict} by {} at {}{note}", it.by, utc(it.at));
+            let text = format!("{verdict} by {} at {}{note}", it.by, shown(it.at));
             view! { <p class="prose">{text}</p> }.into_any()
         }));
     }

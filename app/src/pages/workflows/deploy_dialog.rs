@@ -12,6 +12,7 @@ use crate::{
         difference::DifferenceView,
         field::{Field, hidden},
         status::{Done, Notice},
+        time::shown,
         value::clipped,
     },
     web::{
@@ -97,7 +98,7 @@ async fn try_deploy(edited: Option<&str>, draft: &mut Draft) -> Result<(Workflow
              what yours would change, and tick the box to go ahead.",
             found.deployed_by,
             found.name,
-            model::utc(found.deployed_at)
+            shown(found.deployed_at)
         );
         *draft = std::mem::take(draft).refused(Error::in_field("replace", message));
         return Ok((trial, false));

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{FileStamp, Severity, TaskKind, WorkflowView, counted, grouped, utc};
+use model::{FileStamp, Severity, TaskKind, WorkflowView, counted, grouped};
 
 use super::overview::latest;
 use crate::{
@@ -7,7 +7,7 @@ use crate::{
         dialog::{PostButton, ViewButton},
         layout::{Facts, Panel, fact},
         status::{Notice, capitalized},
-        time::Time,
+        time::{Time, shown},
     },
     web::{
         context::{may_deploy, may_operate},
@@ -18,7 +18,7 @@ use crate::{
 pub fn content(workflow: &WorkflowView) -> AnyView {
     let name = &workflow.name;
     let disabled = workflow.disabled.as_ref().map(|it| {
-        let text = format!("Disabled by {} at {}: {}", it.by, utc(it.at), it.reason);
+        let text = format!("Disabled by {} at {}: {}", it.by, shown(it.at), it.reason);
         view! { <div id="disabled"><Notice severity=Severity::Warning text /></div> }
     });
     let source = workflow.source.clone();

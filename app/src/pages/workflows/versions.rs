@@ -5,7 +5,7 @@ use axum::{
     response::Response,
 };
 use leptos::prelude::*;
-use model::{Deleted, ErrorKind, History, Result, Severity, VersionView, counted, utc};
+use model::{Deleted, ErrorKind, History, Result, Severity, VersionView, counted};
 
 use crate::{
     components::{
@@ -15,7 +15,7 @@ use crate::{
         navigator::Place,
         shell::Screen,
         status::Notice,
-        time::Time,
+        time::{Time, shown},
     },
     web::{
         context::{caller, may_deploy, service},
@@ -123,7 +123,7 @@ fn compare_form(history: &History, query: &Draft) -> AnyView {
 }
 
 fn deleted(name: &str, Deleted { by, at, leftovers }: &Deleted) -> AnyView {
-    let text = format!("{by} deleted this workflow at {}.", utc(*at));
+    let text = format!("{by} deleted this workflow at {}.", shown(*at));
     let leftovers = leftovers.as_ref().map(|why| {
         let text = format!("What it kept at its sources and targets is still there. {why}");
         let to = Link::workflow(name).with("dialog", "delete");

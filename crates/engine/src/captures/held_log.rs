@@ -114,12 +114,10 @@ impl Engine {
                 format!("The log that the source keeps for this capture has fallen to {held}."),
             ),
         };
-        let governors = governors(capture);
-        let sends = has_risen && self.recovery_settings_of(&governors).send_email_alert;
-        let alert = sends.then(|| Letter {
+        let alert = has_risen.then(|| Letter {
             kind: MailKind::Alert,
             to: Vec::new(),
-            governors,
+            governors: governors(capture),
             delivered: Vec::new(),
             subject: format!("[Reprise] {workflow}: {task} holds too much log"),
             body: format!(
@@ -136,9 +134,10 @@ impl Engine {
             message,
         };
         let key = self.ids.next(at);
+        let alerts = alert.map_or(Vec::new(), |alert| self.addressed(alert));
         if self
             .store
-            .cross_log_limit(capture, key, &event, alert.as_ref())
+            .cross_log_limit(capture, key, &event, &alerts)
             .await?
         {
             crate::driver::log_event(workflow, *instance, &event);

@@ -24,7 +24,7 @@ impl Driver {
             .iter_mut()
             .for_each(|event| secrets.hide(&mut event.message));
         let has_mail = !mails.is_empty();
-        let letters = mails.into_iter().map(|mut mail| {
+        let letters = mails.into_iter().flat_map(|mut mail| {
             secrets.hide(&mut mail.subject);
             secrets.hide(&mut mail.body);
             let machine::Mail {
@@ -38,19 +38,16 @@ impl Driver {
             if let Some(death) = outage.as_mut().filter(|it| it.is_death) {
                 death.key ^= self.former_owner.0;
             }
-            (
-                engine.ids.next(now),
-                Letter {
-                    kind,
-                    to,
-                    governors,
-                    delivered: Vec::new(),
-                    subject,
-                    body,
-                    queued_at: now,
-                    outage,
-                },
-            )
+            engine.addressed(Letter {
+                kind,
+                to,
+                governors,
+                delivered: Vec::new(),
+                subject,
+                body,
+                queued_at: now,
+                outage,
+            })
         });
         self.lease.revision += 1;
         let has_key = self.start_key.is_some();

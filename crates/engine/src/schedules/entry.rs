@@ -88,12 +88,9 @@ impl ScheduleEntry {
         self.record(tick);
     }
 
-    /// Queues one mail about these ticks.
+    /// Queues one alert about these ticks.
     pub(super) fn alert(&mut self, engine: &Engine, subject: &str, ticks: &[Tick]) {
         let settings = engine.settings();
-        if !settings.recovery.send_email_alert {
-            return;
-        }
         let (url, now) = (&engine.public_url, engine.clock.now());
         let StoredSchedule { id, workflow, .. } = &self.stored;
         let mut body = String::new();
@@ -118,8 +115,9 @@ impl ScheduleEntry {
             outage: None,
         };
         let instance = ticks.last().and_then(|tick| tick.instance);
-        let mail = (engine.ids.next(now), instance, letter);
-        self.changed().mails.push(mail);
+        for (key, letter) in engine.addressed(letter) {
+            self.changed().mails.push((key, instance, letter));
+        }
     }
 }
 

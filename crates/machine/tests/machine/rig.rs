@@ -81,6 +81,7 @@ impl Rig {
 
     pub fn try_apply(&mut self, event: Event) -> Result<Transition, machine::Refusal> {
         let context = Context {
+            has_webhook: false,
             workflow: &self.workflow,
             settings: &self.settings,
             overrides: &self.overrides,

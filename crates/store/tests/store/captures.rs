@@ -56,7 +56,7 @@ pub async fn capture_is_sealed_alerts_once_and_outlives_a_late_reset(url: &str) 
         message: "too much".into(),
     };
     for (key, is_first) in [(1, true), (2, false)] {
-        let crossed = store.cross_log_limit(&capture(1), key, &event, None).await;
+        let crossed = store.cross_log_limit(&capture(1), key, &event, &[]).await;
         assert_eq!(crossed.unwrap(), is_first);
     }
     assert_eq!(store.events(InstanceId(1)).await.unwrap(), [event]);

@@ -291,10 +291,17 @@ async fn discarded_mail_is_not_revived_by_a_failed_try(url: &str) {
         save(&store, &instance(1, ""), (1, 1, 1)).await,
         Saved::Durable
     );
-    let mail = store.due_mails(NOW, MailId(0)).await.unwrap().remove(0);
+    let mail = store
+        .due_mails(model::Channel::Email, NOW, MailId(0))
+        .await
+        .unwrap()
+        .remove(0);
     assert!(store.discard_mail(mail.id, "Discarded.").await.unwrap());
     store.update_mail(&mail).await.unwrap();
-    assert_eq!(store.next_mail_due().await.unwrap(), None);
+    assert_eq!(
+        store.next_mail_due(model::Channel::Email).await.unwrap(),
+        None
+    );
 }
 
 async fn store_in_use_from_another_data_folder_is_refused(url: &str) {

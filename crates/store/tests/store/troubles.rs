@@ -155,7 +155,10 @@ pub async fn one_mail_covers_an_outage_until_it_is_over_or_an_hour_old(url: &str
         };
         save(&store, &instance(id, ""), 1, None, Some(letter)).await;
         // None is ever sent, as when the mail server is down, so each is looked at again and again.
-        let due = store.due_mails(Timestamp::MAX, MailId(0)).await.unwrap();
+        let due = store
+            .due_mails(model::Channel::Email, Timestamp::MAX, MailId(0))
+            .await
+            .unwrap();
         store.cover_repeats(due).await.unwrap();
         assert_eq!(
             store.mails_of(InstanceId(id)).await.unwrap()[0]

@@ -107,6 +107,7 @@ impl Simulation {
         });
         self.log.push(format!("{} {event:?}", self.now));
         let context = Context {
+            has_webhook: false,
             workflow: &version.workflow,
             settings: &self.settings,
             overrides: &Default::default(),
