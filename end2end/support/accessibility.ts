@@ -29,7 +29,7 @@ export async function expectWithinReachOfKeys(page: Page): Promise<void> {
       ":is(a[href], button, input, select, textarea, summary):not(:disabled)",
     );
     // Arrow keys move within a group of radio buttons.
-    const left = new Set([...controls].filter((it) => it.checkVisibility() && !it.matches("[type=radio]")));
+    const left = new Set([...controls].filter((it) => it.checkVisibility({ visibilityProperty: true }) && !it.matches("[type=radio]")));
     left.delete(document.activeElement as Element);
     document.addEventListener("focusin", ({ target }) => left.delete(target as Element));
     return left;
