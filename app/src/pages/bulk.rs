@@ -134,7 +134,7 @@ impl Asked {
                 </div>
             </header>
             <section id="bulk-summary" class="card" aria-label="Summary">
-                <h2 role="status">{report.summary()}</h2>
+                <h2><span role="status">{report.summary()}</span></h2>
                 {top}
             </section>
             {list(report, false)}
