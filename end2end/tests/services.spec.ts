@@ -6,7 +6,11 @@ for (const javaScriptEnabled of [true, false]) {
   test.describe(javaScriptEnabled ? "with the wasm" : "without the wasm", () => {
     test.use({ javaScriptEnabled });
 
-    test("a disabled task runner shows on every page until it is enabled", async ({ page, open, reprise }) => {
+    test("a disabled task runner shows on every page until it is enabled", async ({
+      page,
+      open,
+      reprise,
+    }) => {
       await open("/manage/services");
       await expect(page.locator("#node-node-a")).toContainText("Up");
       const dialog = await openDialog(page, "Disable the task runner", "Disable the task runner?");

@@ -122,7 +122,7 @@ impl<S: Send + Sync> FromRequest<S> for Body {
     }
 }
 
-async fn bytes_of<S: Send + Sync>(
+pub async fn bytes_of<S: Send + Sync>(
     request: Request,
     state: &S,
     over: fn() -> String,

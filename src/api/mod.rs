@@ -5,6 +5,7 @@ mod bodies;
 mod captures;
 mod connections;
 mod deployments;
+mod domain;
 mod extract;
 mod instances;
 mod nodes;
@@ -21,6 +22,7 @@ mod security;
 mod services;
 mod settings;
 mod table;
+mod transfer;
 mod values;
 mod webhook;
 mod workflows;
@@ -60,6 +62,8 @@ fn all() -> Routes {
         schedules::routes(),
         services::routes(),
         nodes::routes(),
+        domain::routes(),
+        transfer::routes(),
         connections::routes(),
         captures::routes(),
         values::routes(),

@@ -35,11 +35,18 @@ pub struct Search {
     /// Words to find in a name, a task's name or a folder.
     #[serde(default)]
     search: String,
+    /// Only those in this folder, or in one inside it.
+    #[serde(default)]
+    folder: String,
 }
 
-async fn all(call: Call, Query(Search { search }): Query<Search>) -> Answer<Items<WorkflowView>> {
+async fn all(
+    call: Call,
+    Query(Search { search, folder }): Query<Search>,
+) -> Answer<Items<WorkflowView>> {
     let mut workflows = call.service.workflows(&call.caller).await?;
-    workflows.retain(|workflow| workflow.matches(&search));
+    let folder = model::checked_folder(&folder)?;
+    workflows.retain(|it| it.matches(&search) && model::is_within(&it.folder, &folder));
     list(Ok(workflows))
 }
 

@@ -134,6 +134,8 @@ pub enum Command {
     /// Start workflows by the clock, and for ranges of past dates
     #[command(subcommand)]
     Schedule(super::schedules::ScheduleCommand),
+    #[command(flatten)]
+    Domain(super::domain::DomainCommand),
     /// Disable and enable the scheduler, the task runner and the mailer
     #[command(subcommand)]
     Service(super::services::ServiceCommand),

@@ -33,6 +33,9 @@ pub struct DeployArguments {
     /// The place of FILE's folder, or of DIR, on the server [default: the same as here]
     #[arg(long)]
     dir: Option<String>,
+    /// Put them in this folder of the console, with DIR's sub-folders inside it. / is the top
+    #[arg(long, value_name = "NAME")]
+    folder: Option<String>,
     /// Say what would change, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -172,11 +175,14 @@ fn gather(
             base64: BASE64_STANDARD.encode(bytes),
             executable: stamp.executable,
         });
+        let subfolder = below(file).parent().map(|it| it.display().to_string());
+        let inside = |folder| format!("{folder}/{}", subfolder.as_deref().unwrap_or_default());
         request.workflows.push(Submission {
             path,
             text,
             dir: Some(dir.to_owned()),
-            subfolder: below(file).parent().map(|it| it.display().to_string()),
+            folder: arguments.folder.as_ref().map(inside),
+            subfolder,
             came_from: Some(came_from(file)),
             files: Some(files.collect()),
             based_on: None,

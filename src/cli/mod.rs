@@ -9,6 +9,7 @@ mod connection_recovery;
 mod connections;
 mod demo;
 mod deploy;
+mod domain;
 mod folders;
 mod holds;
 mod local;
@@ -27,6 +28,7 @@ mod security;
 mod serve;
 mod services;
 mod skip;
+mod transfer;
 mod values;
 mod workflow_file;
 mod workflows;
@@ -141,6 +143,7 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         Command::Capture(command) => captures::run(command, out).await,
         Command::Rejects(command) => rejects::run(command, out).await,
         Command::Schedule(command) => schedules::run(command, out).await,
+        Command::Domain(command) => domain::run(command, out).await,
         Command::Service(command) => services::run(command, out).await,
         Command::Node(command) => nodes::run(command, out).await,
         Command::Connection(command) => connections::run(command, out).await,

@@ -73,7 +73,7 @@ pub async fn run(command: ServiceCommand, out: Output) -> anyhow::Result<Exit> {
 
 fn row(service: &ServiceView) -> [String; 3] {
     let figures = service.figures.iter();
-    let figures = figures.map(|it| format!("{} {}", grouped(it.value), it.name.replace('_', " ")));
+    let figures = figures.map(|it| format!("{}: {}", it.name.replace('_', " "), grouped(it.value)));
     [
         service.name.to_string(),
         service.state.to_string(),

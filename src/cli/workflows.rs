@@ -20,6 +20,9 @@ pub enum WorkflowCommand {
     List {
         /// Only those with each of these words in their name, a task's name or their folder
         words: Vec<String>,
+        /// Only those in this folder, or in one inside it
+        #[arg(long, value_name = "NAME")]
+        folder: Option<String>,
         #[command(flatten)]
         server: Remote,
     },
@@ -49,6 +52,13 @@ pub enum WorkflowCommand {
         /// [default: the latest]
         #[arg(long, value_name = "N")]
         to: Option<u32>,
+    },
+    /// Put a workflow in another folder. It makes no new version
+    Move {
+        #[command(flatten)]
+        workflow: Named,
+        /// Such as finance/nightly. / is the top
+        folder: String,
     },
     /// Refuse every start of a workflow. Its instances go on
     Disable {
@@ -82,11 +92,15 @@ pub struct Named {
 
 pub async fn run(command: WorkflowCommand, out: Output) -> anyhow::Result<Exit> {
     match command {
-        WorkflowCommand::List { words, server } => {
+        WorkflowCommand::List {
+            words,
+            folder,
+            server,
+        } => {
             let client = server.connect()?;
             let request = client.request(Method::GET, &["workflows"]);
             let all: Items<WorkflowView> = client
-                .call(request.query(&[("search", words.join(" "))]))
+                .call(request.query(&[("search", Some(words.join(" "))), ("folder", folder)]))
                 .await?;
             out.print(&all, || list(&all.items))?;
         }
@@ -140,6 +154,17 @@ pub async fn run(command: WorkflowCommand, out: Output) -> anyhow::Result<Exit> 
                 .await?;
             out.print(&view, || format!("Disabled {name}. Its instances go on."))?;
         }
+        WorkflowCommand::Move {
+            workflow: Named { name, server },
+            folder,
+        } => {
+            let client = server.connect()?;
+            let request = client.request(Method::PUT, &["workflows", &name, "folder"]);
+            let view: WorkflowView = client
+                .call(request.json(&json!({ "folder": folder })))
+                .await?;
+            out.print(&view, || format!("Moved {name} to /{}.", view.folder))?;
+        }
         WorkflowCommand::Enable(Named { name, server }) => {
             let client = server.connect()?;
             let request = client.request(Method::POST, &["workflows", &name, "enable"]);
@@ -186,13 +211,14 @@ fn list(workflows: &[WorkflowView]) -> String {
             it.latest
                 .as_ref()
                 .map_or(String::new(), |it| it.state.to_string()),
+            it.folder.clone(),
             it.disabled
                 .as_ref()
                 .map_or(String::new(), |it| it.reason.clone()),
         ]
     };
     let headings = [
-        "WORKFLOW", "VERSION", "DEPLOYED", "BY", "LATEST", "DISABLED",
+        "WORKFLOW", "VERSION", "DEPLOYED", "BY", "LATEST", "FOLDER", "DISABLED",
     ];
     table(headings, &[1], workflows.iter().map(row))
 }
@@ -208,7 +234,7 @@ fn versions(history: &History) -> String {
         ]
     });
     table(
-        ["VERSION", "DEPLOYED", "BY", "FILES", "FOLDER"],
+        ["VERSION", "DEPLOYED", "BY", "FILES", "RUNS IN"],
         &[0, 3],
         rows,
     )

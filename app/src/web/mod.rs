@@ -76,6 +76,9 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
             get(connections::show).post(connections::act),
         )
         .merge(crate::pages::services::routes(&mount.base_path))
+        .merge(crate::pages::domain::routes(&mount.base_path))
+        .merge(crate::pages::dependencies::routes(&mount.base_path))
+        .merge(crate::pages::transfer::routes(&mount.base_path))
         .route(&at("/manage/hosts"), get(crate::pages::hosts::list))
         .route(&at("/manage/hosts/{name}"), get(crate::pages::hosts::show))
         .route(

@@ -7,6 +7,7 @@ mod glance;
 mod language;
 mod links;
 mod mapping;
+mod needs;
 mod parameter;
 mod read;
 mod redact;

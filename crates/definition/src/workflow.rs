@@ -44,15 +44,7 @@ impl Workflow {
 
     /// The connections that it names outright. A template may choose others.
     pub fn connections(&self) -> BTreeSet<&str> {
-        let databases = self.tasks.iter().flat_map(|task| match &task.action {
-            Action::Mapping(mapping) => [mapping.source.database(), mapping.target.database()],
-            Action::Sql(sql) => [Some(&sql.database), None],
-            _ => [None, None],
-        });
-        let names = databases.flatten().filter_map(|database| match database {
-            Database::Connection(name) => name.literal(),
-            Database::Url { .. } => None,
-        });
+        let names = self.tasks.iter().flat_map(Task::connections).flatten();
         names.collect()
     }
 

@@ -10,6 +10,7 @@ mod clock;
 mod connections;
 mod crash_point;
 mod data_folder;
+mod domain;
 mod driver;
 mod engine;
 mod holds;

@@ -21,6 +21,10 @@ pub struct Addition {
     pub dir: String,
     /// `None` keeps the one before.
     pub came_from: Option<String>,
+    /// `None` keeps the one before.
+    pub folder: Option<String>,
+    /// Only for one that is not disabled already.
+    pub disabled: Option<Disabled>,
 }
 
 pub struct Release {
@@ -29,6 +33,7 @@ pub struct Release {
     /// For one that is deleted already, only what it left behind is removed.
     pub removals: Vec<String>,
     pub paused: bool,
+    pub imported: store::Imported,
 }
 
 /// By workflow: why a deleted one still keeps something at its sources or targets.
@@ -83,6 +88,19 @@ impl Engine {
         .await
     }
 
+    pub async fn set_folder(
+        self: &Arc<Self>,
+        turn: ReleaseTurn,
+        workflow: String,
+        folder: String,
+    ) -> Result<()> {
+        let engine = self.clone();
+        in_turn(turn, async move {
+            engine.amend(&workflow, |it| it.folder = Some(folder)).await
+        })
+        .await
+    }
+
     /// Whether a deploy has stored a password for this log-in of the workflow.
     pub fn has_password(&self, workflow: &str, login: &str) -> bool {
         let name = SecretName::Login {
@@ -97,12 +115,14 @@ impl Engine {
         release.removals.sort();
         let (mut change, mut closed) = (store::Release::default(), Vec::new());
         change.paused = release.paused;
+        change.imported = release.imported;
         for name in &release.removals {
             closed.push(self.catalog.gate(name).write_owned().await);
             self.refuse_if_live(name).await?;
             if let Some(version) = self.current_version(name).await? {
                 let standing = Standing {
                     disabled: None,
+                    folder: None,
                     deleted: Some(Deleted {
                         by: release.by.clone(),
                         at: self.clock.now(),
@@ -128,6 +148,8 @@ impl Engine {
                     Some(_) => addition.came_from,
                     None => addition.came_from.or(before.came_from),
                 },
+                folder: addition.folder.or(before.folder),
+                disabled: before.disabled.or(addition.disabled),
                 deleted: None,
                 ..before
             };

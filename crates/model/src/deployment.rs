@@ -91,6 +91,9 @@ pub struct Submission {
     pub dir: Option<String>,
     /// Its folder is this far below `dir`, and is created if need be.
     pub subfolder: Option<String>,
+    /// Its place among the console's folders. `None` keeps that, or for a workflow that has never
+    /// had one takes `subfolder`.
+    pub folder: Option<String>,
     /// Its lasting name for the sender, such as its full path. `None` keeps the one before.
     pub came_from: Option<String>,
     /// What `files` lists. With `None` they are read from `dir`, or without that too are kept

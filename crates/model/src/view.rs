@@ -239,6 +239,8 @@ pub struct WorkflowView {
     pub files: Vec<crate::FileStamp>,
     pub deployed_by: String,
     pub deployed_at: Timestamp,
+    /// Its place among the console's folders. Empty text is the top.
+    pub folder: String,
     /// The file that it was last deployed from.
     pub came_from: Option<String>,
     pub disabled: Option<crate::Disabled>,
@@ -249,7 +251,7 @@ impl WorkflowView {
     /// Each word of `search` is in its name, a task's name or its folder, in any letter case.
     pub fn matches(&self, search: &str) -> bool {
         let tasks = self.tasks.iter().map(|task| &task.name);
-        let texts = tasks.chain([&self.name, &self.dir]);
+        let texts = tasks.chain([&self.name, &self.dir, &self.folder]);
         let has = |word| texts.clone().any(|it| it.to_lowercase().contains(word));
         search.to_lowercase().split_whitespace().all(has)
     }

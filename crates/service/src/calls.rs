@@ -18,10 +18,10 @@ use async_trait::async_trait;
 use engine::Order;
 use model::{
     AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections,
-    DEFAULT_PAGE_SIZE, Discarded, Error, EventView, IfUsed, Inbox, InboxFilter, InboxId,
-    InboxSummary, InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView,
-    Page, Preview, PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings,
-    Reject, RejectChoice, RejectFilter, Resent, Reset, Result, Revision,
+    DEFAULT_PAGE_SIZE, Discarded, EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary,
+    InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView, Page,
+    Preview, PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings, Reject,
+    RejectChoice, RejectFilter, Resent, Reset, Result, Revision,
     Role::{Administrator, Deployer, Operator},
     SavedConnection, Secret, SecretView, Service, SmtpEdit, SmtpSettings, StartRequest,
     VariableView, WorkflowView,
@@ -397,13 +397,7 @@ impl Service for Reprise {
         settings: QueueSettings,
     ) -> Result<QueueSettings> {
         require(caller, Administrator)?;
-        if !(1..=QueueSettings::MAX_COMMIT_ROWS).contains(&settings.commit_rows) {
-            let most = model::grouped(QueueSettings::MAX_COMMIT_ROWS);
-            return Err(Error::in_field(
-                "commit_rows",
-                format!("Give a number from 1 to {most}."),
-            ));
-        }
+        crate::settings::checked_queue_settings(settings)?;
         let detail = changes::between(&self.engine.queue_settings(), &settings);
         self.engine.set_queue_settings(settings).await?;
         self.audit(caller, "Edit settings", "queues", detail).await;

@@ -54,7 +54,7 @@ impl Reprise {
         })
     }
 
-    fn store_problem(&self) -> Option<String> {
+    pub(crate) fn store_problem(&self) -> Option<String> {
         let outage = self.engine.store.outage();
         let cause = outage.borrow().as_ref()?.cause.clone();
         Some(format!("The store cannot be written: {cause}"))

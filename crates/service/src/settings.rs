@@ -2,8 +2,8 @@
 
 use engine::MailServer;
 use model::{
-    Caller, Error, ErrorKind, FailureClass, MAX_RECOVERY_ATTEMPTS, Problem, RETRY_INTERVAL_SECONDS,
-    RecoverySettings, Result, SmtpEdit, SmtpSettings, grouped,
+    Caller, Error, ErrorKind, FailureClass, MAX_RECOVERY_ATTEMPTS, Problem, QueueSettings,
+    RETRY_INTERVAL_SECONDS, RecoverySettings, Result, SmtpEdit, SmtpSettings, grouped,
 };
 
 use crate::{Reprise, random_password};
@@ -34,7 +34,7 @@ fn tidy_addresses(given: Vec<String>, field: &str, problems: &mut Vec<Problem>) 
 }
 
 /// Also returns whether a stored password was left behind, because it belongs to another server.
-fn overlay(stored: MailServer, edit: SmtpEdit) -> (MailServer, bool) {
+pub(crate) fn overlay(stored: MailServer, edit: SmtpEdit) -> (MailServer, bool) {
     let old = stored.settings;
     let text = |new: Option<String>, old: &str| new.as_deref().unwrap_or(old).trim().to_owned();
     let new_security = edit.security.filter(|security| *security != old.security);
@@ -59,6 +59,15 @@ fn overlay(stored: MailServer, edit: SmtpEdit) -> (MailServer, bool) {
         password_set: password.is_some(),
     };
     (MailServer { settings, password }, left_behind)
+}
+
+pub(crate) fn checked_queue_settings(settings: QueueSettings) -> Result<QueueSettings> {
+    if !(1..=QueueSettings::MAX_COMMIT_ROWS).contains(&settings.commit_rows) {
+        let most = grouped(QueueSettings::MAX_COMMIT_ROWS);
+        let message = format!("Give a number from 1 to {most}.");
+        return Err(Error::in_field("commit_rows", message));
+    }
+    Ok(settings)
 }
 
 pub(crate) fn checked_recovery_settings(

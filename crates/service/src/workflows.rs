@@ -92,6 +92,7 @@ impl Reprise {
             files: version.stored.files.clone(),
             deployed_by: version.stored.deployed_by.clone(),
             deployed_at: version.stored.created_at,
+            folder: standing.folder.unwrap_or_default(),
             came_from: standing.came_from,
             disabled: standing.disabled,
             latest: latest
@@ -146,6 +147,10 @@ impl Reprise {
             "This key has started instance {id}, with other parameters or another date. Nothing \
              was started now. A new start needs a new key."
         )))
+    }
+
+    pub(crate) fn folder_of(&self, workflow: &str) -> String {
+        self.engine.standing(workflow).folder.unwrap_or_default()
     }
 
     pub(crate) fn today(&self) -> Date {

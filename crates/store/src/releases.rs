@@ -11,6 +11,8 @@ use crate::{Result, Store, StoredVersion};
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Standing {
     pub came_from: Option<String>,
+    /// `None` until a deploy or a person places it.
+    pub folder: Option<String>,
     pub disabled: Option<Disabled>,
     pub deleted: Option<Deleted>,
     /// The version that its last delete found. No instance of it, or of one before, runs again.
@@ -32,6 +34,7 @@ pub struct Release {
     pub standings: BTreeMap<String, Standing>,
     /// Pauses the schedules that the versions define.
     pub paused: bool,
+    pub imported: crate::Imported,
 }
 
 impl Store {
@@ -56,6 +59,8 @@ impl Store {
                 crate::schedules::forget_schedules(&mut transaction, name).await?;
             }
         }
+        self.put_imported(&mut transaction, &release.imported)
+            .await?;
         let mut stored = Vec::new();
         for new in &release.versions {
             stored.push(self.add_version(&mut transaction, new).await?);

@@ -81,9 +81,17 @@ impl Store {
     }
 
     pub async fn set_connection(&self, connection: &Connection) -> Result<()> {
+        self.put_connection(&self.writes, connection).await
+    }
+
+    pub(crate) async fn put_connection(
+        &self,
+        database: impl AnyExecutor<'_>,
+        connection: &Connection,
+    ) -> Result<()> {
         let key = ConnectionKey::of(&connection.name);
         let body = serde_json::to_string(connection)?;
-        self.seal(&self.writes, Table::Connections, key.as_str(), &body)
+        self.seal(database, Table::Connections, key.as_str(), &body)
             .await
     }
 
@@ -96,7 +104,16 @@ impl Store {
     }
 
     pub async fn set_variable(&self, name: &str, value: &str) -> Result<()> {
-        self.seal(&self.writes, Table::Variables, name, value).await
+        self.put_variable(&self.writes, name, value).await
+    }
+
+    pub(crate) async fn put_variable(
+        &self,
+        database: impl AnyExecutor<'_>,
+        name: &str,
+        value: &str,
+    ) -> Result<()> {
+        self.seal(database, Table::Variables, name, value).await
     }
 
     pub async fn delete_variable(&self, name: &str) -> Result<()> {

@@ -16,6 +16,8 @@ pub enum Setting {
     Queues,
     /// Each has a row of its own, so that two nodes cannot undo each other's switch.
     Service(ServiceName),
+    /// The passwords and secrets that imports came without.
+    Awaited,
     Holds,
     /// The last server's address, for the links in mail that `run` sends.
     PublicUrl,
@@ -29,6 +31,7 @@ impl Setting {
             Self::Smtp => "smtp",
             Self::Queues => "queues",
             Self::Service(name) => name.as_str(),
+            Self::Awaited => "awaited",
             Self::Holds => "holds",
             Self::PublicUrl => "public_url",
         }
@@ -59,6 +62,19 @@ pub(crate) async fn identify(pool: &AnyPool, key: &Key) -> Result<String> {
     key.open("identity", &serde_json::from_str::<Identity>(&body)?.proof)
 }
 
+pub(crate) async fn put_setting(
+    transaction: &mut sqlx::AnyConnection,
+    setting: Setting,
+    body: &str,
+) -> Result<()> {
+    sqlx::query("INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = excluded.body")
+        .bind(setting.name())
+        .bind(body)
+        .execute(transaction)
+        .await?;
+    Ok(())
+}
+
 impl Store {
     pub async fn setting<T: DeserializeOwned>(&self, setting: Setting) -> Result<Option<T>> {
         let body: Option<String> = sqlx::query_scalar("SELECT body FROM settings WHERE name = $1")
@@ -77,11 +93,7 @@ impl Store {
     ) -> Result<()> {
         let body = serde_json::to_string(value)?;
         let mut transaction = self.writes.begin().await?;
-        sqlx::query("INSERT INTO settings VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET body = excluded.body")
-            .bind(setting.name())
-            .bind(body)
-            .execute(&mut *transaction)
-            .await?;
+        put_setting(&mut transaction, setting, &body).await?;
         self.put_secrets(&mut transaction, secrets).await?;
         Ok(transaction.commit().await?)
     }

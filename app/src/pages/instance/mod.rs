@@ -2,7 +2,7 @@
 
 mod attempts;
 mod graph;
-mod graph_layout;
+pub mod graph_layout;
 mod history;
 mod log;
 mod queue;

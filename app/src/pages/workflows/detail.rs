@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use model::{FileStamp, Severity, TaskKind, WorkflowView, counted, grouped};
+use model::{FileStamp, PartKind, Severity, TaskKind, WorkflowView, counted, grouped};
 
 use super::overview::latest;
 use crate::{
@@ -9,6 +9,7 @@ use crate::{
         status::{Notice, capitalized},
         time::{Time, shown},
     },
+    pages::dependencies,
     web::{
         context::{may_deploy, may_operate},
         link::Link,
@@ -31,6 +32,7 @@ pub fn content(workflow: &WorkflowView) -> AnyView {
             <div class="actions">
                 <a class="button" href=Link::monitor().with("workflow", name).href()>"Instances"</a>
                 <a class="button" href=Link::versions(name).href()>"Versions"</a>
+                <a class="button" href=dependencies::link(PartKind::Workflow, name).href()>"Dependencies"</a>
                 {actions(workflow)}
             </div>
         </header>
@@ -53,7 +55,11 @@ fn actions(workflow: &WorkflowView) -> Vec<AnyView> {
     };
     let mut actions = Vec::new();
     if may_deploy() {
-        actions.extend([opener("edit", "Edit"), opener("delete", "Delete")]);
+        actions.extend([
+            opener("edit", "Edit"),
+            opener("move", "Move"),
+            opener("delete", "Delete"),
+        ]);
     }
     if may_operate() && workflow.disabled.is_some() {
         let to = Link::workflow(name).with("dialog", "enable");
@@ -109,7 +115,8 @@ fn details(workflow: &WorkflowView) -> AnyView {
         fact("Version", workflow.version.to_string()),
         fact("Deployed", view! { <Time at=workflow.deployed_at /> }),
         fact("By", workflow.deployed_by.clone()),
-        fact("Folder", view! { <code>{workflow.dir.clone()}</code> }),
+        fact("Folder", super::folders::of(workflow)),
+        fact("Runs in", view! { <code>{workflow.dir.clone()}</code> }),
         fact("Latest", latest(workflow)),
     ];
     view! { <Panel id="details" title="Details"><Facts facts /></Panel> }.into_any()

@@ -2,6 +2,7 @@
 
 mod deploy_dialog;
 mod detail;
+mod folders;
 pub mod inputs;
 mod overview;
 mod preview_dialog;
@@ -95,6 +96,7 @@ pub async fn show(
         )),
         (_, Some(_), _) => Some(start_dialog::view(&workflow, Link::workflow(&name), None)),
         (.., "edit") => Some(deploy_dialog::view(Some(&workflow), &Editor::of(&workflow))),
+        (.., "move") => Some(folders::move_dialog(&workflow, None)),
         (.., "disable") => Some(standing_dialogs::disable(&name, &Draft::default())),
         (.., "delete") => Some(standing_dialogs::delete(&name, &Draft::default()).await),
         _ => None,
@@ -136,6 +138,17 @@ pub async fn act(
             Err(editor) => (
                 deploy_dialog::view(Some(&workflow), &editor),
                 editor.draft.is_refused(),
+            ),
+        },
+        (_, "move") => match service
+            .move_workflow(&caller, &name, draft.get("folder"))
+            .await
+        {
+            Ok(()) => return Ok(page.redirect()),
+            Err(error) if error.kind == ErrorKind::Forbidden => return Err(error.into()),
+            Err(error) => (
+                folders::move_dialog(&workflow, Some(draft.refused(error))),
+                true,
             ),
         },
         (_, "enable") => {

@@ -1,9 +1,11 @@
 use leptos::prelude::*;
 use model::{Role, WorkflowView};
 
+use super::folders;
 use crate::{
     components::{
         dialog::ViewButton,
+        field::hidden,
         layout::{Column, Empty, Pager, Table},
         status::{State, capitalized},
         time::Time,
@@ -23,18 +25,20 @@ const PAGE_SIZE: usize = 100;
 
 /// The list as `query` searches and pages it, with no dialog open.
 pub fn address(query: &Draft) -> Link {
-    let found = Link::workflows().with_some("search", query.filled("search"));
+    let found = folders::link(query.get("folder")).with_some("search", query.filled("search"));
     found.with_some("after", query.filled("after"))
 }
 
 /// `workflows` are sorted by name.
 pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
     let (search, here) = (query.get("search").to_owned(), address(query));
+    let folder = query.get("folder").trim_matches('/');
     let mut found = workflows
         .iter()
+        .filter(|it| model::is_within(&it.folder, folder))
         .filter(|it| *it.name > *query.get("after") && it.matches(&search));
     let shown: Vec<_> = found.by_ref().take(PAGE_SIZE).collect();
-    let start = Link::workflows().with_some("search", query.filled("search"));
+    let start = folders::link(query.get("folder")).with_some("search", query.filled("search"));
     let next = found.next().and(shown.last());
     let next = next.map(|last| ("Next", start.clone().with("after", &last.name)));
     let first = query.filled("after").map(|_| ("First", start));
@@ -55,13 +59,17 @@ pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
             <h1>"Workflows"</h1>
             <div class="actions">
                 <form class="actions" role="search" method="get" action=Link::workflows().path()>
+                    {query.filled("folder").map(|it| hidden("folder", it))}
                     <input type="search" name="search" value=search.clone() aria-label="Name, task or folder" />
                     <button class="button">"Search"</button>
                 </form>
                 {deploy}
             </div>
         </header>
-        <div id="workflows" class="panel">{list}</div>
+        <div id="sorted">
+            {folders::tree(workflows, folder)}
+            <div id="workflows" class="panel">{list}</div>
+        </div>
         <Pager first next />
     }
     .into_any()
@@ -73,7 +81,7 @@ pub fn nothing_deployed() -> AnyView {
     view! {
         <Empty title="No workflows yet">
             <p>"Press Deploy under Manage, or deploy a file or a folder from the command line."</p>
-            <pre>{STEPS}</pre>
+            <pre tabindex="0">{STEPS}</pre>
         </Empty>
     }
     .into_any()
@@ -83,6 +91,8 @@ fn row(workflow: &WorkflowView, list: &Link) -> AnyView {
     let name = &workflow.name;
     let tasks = workflow.tasks.iter().filter(|it| !it.on_failure);
     let tasks: Vec<_> = tasks.map(|it| it.name.as_str()).collect();
+    let folder = Some(workflow.folder.clone()).filter(|it| !it.is_empty());
+    let folder = folder.map(|it| view! { <span class="inputs">{it}</span> });
     let start = match &workflow.disabled {
         Some(it) => {
             view! { <span class="flag" title=it.reason.clone()>"Disabled"</span> }.into_any()
@@ -95,7 +105,7 @@ fn row(workflow: &WorkflowView, list: &Link) -> AnyView {
     };
     view! {
         <tr id=format!("workflow-{name}")>
-            <td class="name"><a href=Link::workflow(name).href()>{name.clone()}</a></td>
+            <td class="name"><a href=Link::workflow(name).href()>{name.clone()}</a> {folder}</td>
             <td class="summary">{tasks.join(", ")}</td>
             <td data-label="Recovery">{capitalized(workflow.recovery.as_str())}</td>
             <td class="line">{latest(workflow)}</td>

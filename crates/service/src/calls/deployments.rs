@@ -59,16 +59,7 @@ impl Deployments for Reprise {
 
     async fn disable_workflow(&self, caller: &Caller, name: &str, reason: &str) -> Result<()> {
         require(caller, Operator)?;
-        let mut reason = reason.trim().to_owned();
-        let is_line = !reason.contains(char::is_control);
-        if !is_line || !(1..=MAX_REASON_CHARACTERS).contains(&reason.chars().count()) {
-            let message = format!(
-                "Say why, on one line of up to {MAX_REASON_CHARACTERS} characters. Whoever tries \
-                 to start the workflow is told."
-            );
-            return Err(Error::in_field("reason", message));
-        }
-        self.engine.hide_secrets(&mut reason);
+        let reason = self.checked_reason(reason)?;
         let disabled = Disabled {
             by: caller.name.clone(),
             at: self.engine.clock.now(),
@@ -125,5 +116,21 @@ impl Deployments for Reprise {
 
     fn conceal_passwords(&self, text: &str) -> String {
         definition::conceal_passwords(text)
+    }
+}
+
+impl Reprise {
+    pub(crate) fn checked_reason(&self, reason: &str) -> Result<String> {
+        let mut reason = reason.trim().to_owned();
+        let is_line = !reason.contains(char::is_control);
+        if !is_line || !(1..=MAX_REASON_CHARACTERS).contains(&reason.chars().count()) {
+            let message = format!(
+                "Say why, on one line of up to {MAX_REASON_CHARACTERS} characters. Whoever tries \
+                 to start the workflow is told."
+            );
+            return Err(Error::in_field("reason", message));
+        }
+        self.engine.hide_secrets(&mut reason);
+        Ok(reason)
     }
 }

@@ -2,13 +2,85 @@
 
 use async_trait::async_trait;
 use model::{
-    Administration, Caller, Result, Role::Administrator, ServiceName, ServiceView, SwitchedOff,
+    Administration, Caller, DependencyGraph, DomainView, Export, Impact, ImportAction,
+    ImportOptions, ImportReport, PartKind, Result,
+    Role::{Administrator, Deployer},
+    ServiceName, ServiceView, SwitchedOff, Withheld, checked_folder, counted,
 };
 
 use crate::{Reprise, access::require};
 
 #[async_trait]
 impl Administration for Reprise {
+    async fn domain(&self, _: &Caller) -> Result<DomainView> {
+        Ok(self.domain_view().await)
+    }
+
+    async fn dependencies(&self, _: &Caller) -> Result<DependencyGraph> {
+        self.dependency_graph().await
+    }
+
+    async fn impact(&self, _: &Caller, kind: PartKind, name: &str) -> Result<Impact> {
+        self.impact_of(kind, name).await
+    }
+
+    async fn move_workflow(&self, caller: &Caller, name: &str, folder: &str) -> Result<()> {
+        require(caller, Deployer)?;
+        let folder = checked_folder(folder)?;
+        let turn = self.engine.take_turn_to_release().await;
+        self.deployed(name).await?;
+        let detail = format!("From /{} to /{folder}", self.folder_of(name));
+        self.engine
+            .set_folder(turn, name.to_owned(), folder)
+            .await?;
+        self.audit(caller, "Move workflow", name, detail).await;
+        Ok(())
+    }
+
+    async fn export(&self, caller: &Caller, folder: &str) -> Result<Export> {
+        require(caller, Administrator)?;
+        let export = self.export_domain(folder).await?;
+        let detail = counted(export.workflows.len() as u64, "workflow");
+        self.audit(caller, "Export", "domain", detail).await;
+        Ok(export)
+    }
+
+    async fn plan_export(&self, caller: &Caller) -> Result<Export> {
+        require(caller, Administrator)?;
+        let mut export = self.export_domain("").await?;
+        for workflow in &mut export.workflows {
+            workflow.files.clear();
+        }
+        Ok(export)
+    }
+
+    async fn import(
+        &self,
+        caller: &Caller,
+        file: Vec<u8>,
+        options: ImportOptions,
+    ) -> Result<ImportReport> {
+        require(caller, Administrator)?;
+        let report = self.import_file(caller, file, options).await?;
+        if !report.dry_run {
+            for item in &report.items {
+                let done = match item.action {
+                    ImportAction::Add => "Added",
+                    ImportAction::Replace => "Replaced",
+                    _ => continue,
+                };
+                let detail = format!("{done} the {}", item.kind);
+                self.audit(caller, "Import", &item.name, detail).await;
+            }
+        }
+        Ok(report)
+    }
+
+    async fn still_to_set(&self, caller: &Caller) -> Result<Vec<Withheld>> {
+        require(caller, Administrator)?;
+        self.awaited().await
+    }
+
     async fn services(&self, _: &Caller) -> Result<Vec<ServiceView>> {
         self.service_views().await
     }

@@ -11,7 +11,7 @@ use model::{
     ConnectionView, Error, ErrorKind, IfUsed, PASSWORD_DROPPED, Result, SavedConnection,
 };
 
-use self::overlay::overlay;
+pub(crate) use self::overlay::{login_options, overlay};
 use crate::{
     Reprise,
     names::{Named, workflow_names},

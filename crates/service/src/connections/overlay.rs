@@ -27,16 +27,20 @@ struct Login {
 impl Login {
     fn of(url: &str) -> Option<Self> {
         let (kind, url) = (ConnectionKind::of_url(url)?, Url::parse(url).ok()?);
-        let options = url.query_pairs().into_owned();
-        let options = options.filter(|(name, _)| LOGIN_OPTIONS.contains(&name.as_str()));
         Some(Self {
             kind,
             user: url.username().to_owned(),
             host: url.host_str().map(str::to_ascii_lowercase),
             port: url.port().or(kind.default_port())?,
-            options: options.collect(),
+            options: login_options(url.query().unwrap_or_default()),
         })
     }
+}
+
+pub(crate) fn login_options(query: &str) -> Vec<(String, String)> {
+    let options = url::form_urlencoded::parse(query.as_bytes()).into_owned();
+    let options = options.filter(|(name, _)| LOGIN_OPTIONS.contains(&name.as_str()));
+    options.collect()
 }
 
 fn is_same_login(old: &str, new: &str) -> bool {
@@ -55,7 +59,7 @@ fn read_url(given: &Secret) -> Result<(String, Option<Secret>), String> {
 }
 
 /// Also returns whether a stored password was left behind, because it belongs to another log-in.
-pub(super) fn overlay(
+pub(crate) fn overlay(
     name: &str,
     stored: Option<Connection>,
     edit: ConnectionEdit,

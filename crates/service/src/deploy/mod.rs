@@ -1,6 +1,7 @@
 //! Checks a deploy or a delete as a whole, says what it changes, and has the engine carry it out.
 
 mod changes;
+mod importing;
 mod names;
 mod pruning;
 mod reading;
@@ -34,6 +35,7 @@ struct Proposal {
     removals: Vec<(Arc<Version>, Vec<String>)>,
     /// Each with the path of its file, which is empty for a file that came alone.
     problems: Vec<(String, Problem)>,
+    import: importing::Import,
 }
 
 impl Proposal {
@@ -139,6 +141,7 @@ impl Reprise {
             additions: additions.collect(),
             removals: removals.map(|it| it.name.clone()).collect(),
             paused: options.paused,
+            imported: proposal.import.imported,
         };
         for Addition { dir, .. } in &release.additions {
             std::fs::create_dir_all(Path::new(dir)).map_err(|error| {

@@ -14,7 +14,8 @@ impl Reprise {
         for candidate in &mut proposal.candidates {
             let mut faults = self.lost_passwords(candidate);
             let uses = &candidate.addition.parsed.workflow.uses;
-            let missing = uses.iter().filter_map(|it| self.missing(it, &secrets));
+            let uses = uses.iter().filter(|it| !proposal.import.accounts_for(it));
+            let missing = uses.filter_map(|it| self.missing(it, &secrets));
             for problem in Vec::from_iter(missing) {
                 faults.extend(candidate.excuse(problem, allow));
             }

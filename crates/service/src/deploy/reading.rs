@@ -66,6 +66,18 @@ impl Reprise {
             Ok(dir) => dir,
             Err(why) => return report(vec![Problem::in_field("dir", why)]),
         };
+        let place = match &submission.folder {
+            Some(typed) => match model::checked_folder(typed) {
+                Ok(place) => Some(place),
+                Err(error) => return report(error.problems),
+            },
+            None if self.engine.standing(name).folder.is_some() => None,
+            None => submission
+                .subfolder
+                .as_deref()
+                .and_then(|it| model::checked_folder(it).ok())
+                .filter(|it| !it.is_empty()),
+        };
         let kept = match (&submission.files, &submission.dir, &before) {
             (None, None, Some(before)) => self.kept_files(before).await?,
             _ => HashMap::new(),
@@ -82,6 +94,8 @@ impl Reprise {
                         parsed,
                         dir,
                         came_from: submission.came_from,
+                        folder: place,
+                        disabled: None,
                     },
                     before,
                     is_edit: submission.based_on.is_some(),

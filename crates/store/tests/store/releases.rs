@@ -37,6 +37,7 @@ pub async fn apply<const N: usize>(
         versions,
         standings: standings.into(),
         paused: false,
+        ..Release::default()
     };
     let stored = store.apply_release(&release, || ()).await.unwrap();
     stored.into_iter().map(|(id, _)| id).collect()
@@ -53,6 +54,7 @@ pub async fn release_is_kept_whole_or_not_at_all(url: &str) {
         versions: vec![version("first"), version("second")],
         standings: [("first".into(), Standing::default())].into(),
         paused: true,
+        ..Release::default()
     };
     store.apply_release(&release, || ()).await.unwrap_err();
     assert_eq!(store.deployed().await.unwrap(), []);

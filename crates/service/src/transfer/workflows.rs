@@ -1,0 +1,161 @@
+//! Plans the import of workflows and their schedules.
+
+use std::path::{Component, Path, PathBuf};
+
+use definition::Workflow;
+use machine::ScheduleState;
+use model::{
+    Error, Export, ExportedWorkflow, ImportedKind, Result, SentFile, Submission, checked_folder,
+};
+use store::ImportedSchedule;
+
+use super::{plan::Plan, reading::Definitions};
+use crate::{Reprise, connections::login_options, names::Named, schedules::problems_of};
+
+const MAX_DIR_BYTES: usize = 1024;
+
+fn checked_dir(dir: &str) -> Result<&Path> {
+    let path = Path::new(dir);
+    let is_plain = path.components().all(|it| it != Component::ParentDir);
+    if !path.is_absolute() || !is_plain || dir.len() > MAX_DIR_BYTES || dir.contains('\0') {
+        let message = "Give the full path of a directory on the server, with no .. in it.";
+        return Err(Error::in_field("dir", message));
+    }
+    Ok(path)
+}
+
+/// The deepest directory that holds them all.
+fn common_dir(workflows: &[ExportedWorkflow]) -> &Path {
+    let first = Path::new(workflows.first().map_or("/", |it| &it.dir));
+    let holds_all = |dir: &&Path| {
+        workflows
+            .iter()
+            .all(|it| Path::new(&it.dir).starts_with(dir))
+    };
+    first.ancestors().find(holds_all).unwrap_or(first)
+}
+
+fn sorted(files: &[SentFile]) -> Vec<(&str, &str, bool)> {
+    let files = files.iter();
+    let mut files = Vec::from_iter(files.map(|it| (&*it.path, &*it.base64, it.executable)));
+    files.sort_unstable();
+    files
+}
+
+impl Reprise {
+    pub(super) async fn plan_workflows(
+        &self,
+        export: &Export,
+        definitions: &Definitions,
+        plan: &mut Plan<'_>,
+    ) -> Result<()> {
+        let kind = ImportedKind::Workflow;
+        let new_root = plan.options.dir.as_deref().map(checked_dir).transpose()?;
+        let old_root = common_dir(&export.workflows);
+        for given in &export.workflows {
+            let (name, definition) = (&given.name, &definitions[&given.name]);
+            let dir = plan.checked(kind, name, checked_dir(&given.dir));
+            let folder = plan.checked(kind, name, checked_folder(&given.folder));
+            let disabled = given.disabled.as_deref().map(|it| self.checked_reason(it));
+            let disabled = plan.checked(kind, name, disabled.transpose()).flatten();
+            let Some((dir, folder)) = dir.zip(folder) else {
+                continue;
+            };
+            let dir: PathBuf = match (new_root, dir.strip_prefix(old_root)) {
+                (Some(root), Ok(rest)) => root.components().chain(rest.components()).collect(),
+                _ => dir.to_owned(),
+            };
+            let is_same = match self.engine.current_version(name).await? {
+                Some(ours) => Some(
+                    ours.stored.source == given.text
+                        && Path::new(&ours.stored.dir) == dir
+                        && self.folder_of(name) == folder
+                        && sorted(&self.sent_files(&ours).await?) == sorted(&given.files),
+                ),
+                None => None,
+            };
+            if !plan.takes(kind, name, is_same) {
+                continue;
+            }
+            let stray = self.refuse_stray_password(definition).await;
+            plan.checked(kind, name, stray);
+            if !dir.is_dir() {
+                plan.note(format!("It runs in {}, which is new.", dir.display()));
+            }
+            if definition.schedule.is_some()
+                && let Some(by) = plan.pause(given.schedule_paused)
+            {
+                plan.imported.pauses.push((name.clone(), by));
+            }
+            let below_root = dir.strip_prefix("/").unwrap_or(&dir);
+            let submission = Submission {
+                path: format!("workflow {name}"),
+                text: given.text.clone(),
+                // Unlike `dir`, a subfolder is created if need be.
+                dir: Some("/".to_owned()),
+                subfolder: Some(below_root.display().to_string()),
+                folder: Some(folder),
+                files: Some(given.files.clone()),
+                ..Submission::default()
+            };
+            plan.submissions.push((submission, disabled));
+        }
+        Ok(())
+    }
+
+    /// A url's password is stored under its `user@host/database`, but an option can name another host.
+    async fn refuse_stray_password(&self, new: &Workflow) -> Result<()> {
+        let old = self.last_version(&new.name).await?;
+        let old = Vec::from_iter(old.iter().flat_map(|it| it.workflow.logins()));
+        for (login, options) in new.logins() {
+            let options = login_options(options);
+            let is_known = |it: &(&str, &str)| it.0 == login && login_options(it.1) == options;
+            let is_plain = options.is_empty() && old.iter().all(|it| it.0 != login);
+            if self.engine.has_password(&new.name, login) && !is_plain && !old.iter().any(is_known)
+            {
+                return Err(Error::refused(format!(
+                    "A password is stored for {login}, and the file's url has options that lead \
+                     to another host or user. Deploy this workflow by hand, with its password."
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) async fn plan_schedules(
+        &self,
+        export: &Export,
+        definitions: &Definitions,
+        plan: &mut Plan<'_>,
+    ) -> Result<()> {
+        let (kind, now) = (ImportedKind::Schedule, self.engine.clock.now());
+        let entries = self.engine.schedules(None).await?;
+        for given in &export.schedules {
+            let (workflow, spec) = (&given.workflow, &given.spec);
+            let id = format!("{workflow}:{}", given.name);
+            let ours = entries.iter().find(|it| it.stored.id == id);
+            let ours = ours.map(|it| it.stored.state.clone());
+            if !plan.takes(kind, &id, ours.as_ref().map(|it| it.spec == *spec)) {
+                continue;
+            }
+            let faults = match plan.saves(ImportedKind::Workflow, workflow) {
+                true => Error::if_any(problems_of(&definitions[workflow], spec)),
+                false => {
+                    let deployed = self.deployed(workflow).await;
+                    deployed.and_then(|it| Error::if_any(problems_of(&it.workflow, spec)))
+                }
+            };
+            plan.checked(kind, &id, Named::Schedule.check(&given.name).and(faults));
+            let mut state = ours.unwrap_or_else(|| ScheduleState::new(spec.clone(), now));
+            state.respecify(spec.clone(), now);
+            let paused_by = plan.pause(given.paused);
+            plan.imported.schedules.push(ImportedSchedule {
+                id,
+                workflow: workflow.clone(),
+                paused_by,
+                state,
+            });
+        }
+        Ok(())
+    }
+}
