@@ -19,6 +19,9 @@ mod web;
 #[cfg(feature = "ssr")]
 pub use web::{Mount, download::stream_sheet, routes};
 
+#[cfg(feature = "ssr")]
+pub use web::file_in_parts::stream_file;
+
 /// Marks a form that the wasm half sent, and whose page therefore keeps what was typed.
 #[cfg(any(feature = "hydrate", feature = "ssr"))]
 const IN_PLACE_HEADER: &str = "reprise-in-place";

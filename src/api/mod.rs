@@ -8,6 +8,7 @@ mod deployments;
 mod domain;
 mod extract;
 mod instances;
+mod logs;
 mod nodes;
 mod openapi;
 mod operation;
@@ -57,6 +58,7 @@ fn all() -> Routes {
         deployments::routes(),
         instances::routes(),
         operations::routes(),
+        logs::routes(),
         approvals::routes(),
         rejects::routes(),
         schedules::routes(),

@@ -92,6 +92,10 @@ pub enum Command {
         #[command(flatten)]
         server: Remote,
     },
+    /// Print the event log: domain, instance, task and user events
+    Events(Box<super::events::EventsArguments>),
+    /// Save everything about an instance as one zip
+    Bundle(super::bundle::BundleArguments),
     /// Stop instances so that they can be recovered: commands finish, and mappings stop at a commit
     Cancel {
         #[command(flatten)]

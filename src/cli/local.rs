@@ -106,7 +106,8 @@ pub fn start_logging(targets: &[&'static str]) {
         .log_internal_errors(false);
     let ours =
         Targets::new().with_targets(targets.iter().map(|target| (*target, LevelFilter::INFO)));
-    tracing_subscriber::registry().with(lines).with(ours).init();
+    let subscriber = tracing_subscriber::registry().with(lines.with_filter(ours));
+    subscriber.with(super::domain_events::layer()).init();
 }
 
 #[derive(PartialEq, Eq)]

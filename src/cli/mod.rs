@@ -3,6 +3,7 @@
 mod approvals;
 mod arguments;
 mod bulk;
+mod bundle;
 mod captures;
 mod client;
 mod connection_recovery;
@@ -10,6 +11,8 @@ mod connections;
 mod demo;
 mod deploy;
 mod domain;
+mod domain_events;
+mod events;
 mod folders;
 mod holds;
 mod local;
@@ -120,6 +123,8 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
             follow,
             server,
         } => logs::logs(&server.connect()?, id, task.as_deref(), follow, out).await,
+        Command::Events(arguments) => events::events(*arguments, out).await,
+        Command::Bundle(arguments) => bundle::bundle(arguments, out).await,
         Command::Cancel {
             chosen,
             task,

@@ -67,6 +67,7 @@ impl Ready {
             grace,
             ..
         } = self;
+        tracing::info!("Reprise {} has started.", env!("CARGO_PKG_VERSION"));
         tracing::info!(
             "Listening on {}, with data in {}.",
             server.address()?,
@@ -84,6 +85,8 @@ impl Ready {
             }
         };
         server.serve(service, stopped).await?;
+        tracing::info!("Reprise has stopped.");
+        engine.flush_domain_events().await;
         Ok(Exit::Done)
     }
 }

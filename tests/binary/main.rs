@@ -20,6 +20,7 @@ mod foreground;
 mod graph;
 mod holds;
 mod inbox;
+mod logs;
 mod max_tasks;
 mod moves;
 mod orders_file;

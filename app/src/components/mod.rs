@@ -1,6 +1,7 @@
 //! Parts that several pages share. Each returns an `AnyView`, which keeps compile times short.
 
 pub mod approval;
+pub mod commands;
 pub mod dialog;
 pub mod difference;
 pub mod field;

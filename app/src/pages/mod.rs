@@ -10,6 +10,7 @@ pub mod domain;
 pub mod hosts;
 pub mod instance;
 pub mod log_in;
+pub mod logs;
 pub mod monitor;
 pub mod outbox;
 pub mod preferences;

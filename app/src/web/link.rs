@@ -198,7 +198,6 @@ impl Link {
     }
 
     /// A page below this one. The name may be any text.
-    #[allow(dead_code)]
     pub fn below(self, name: impl Display) -> Self {
         let name = name.to_string();
         Self::to(format!(

@@ -5,6 +5,7 @@ pub mod context;
 pub mod download;
 pub mod draft;
 pub mod failure;
+pub mod file_in_parts;
 pub mod link;
 pub mod session;
 
@@ -113,6 +114,7 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
             &at("/security/preferences"),
             get(crate::pages::preferences::show).post(crate::pages::preferences::act),
         )
+        .merge(crate::pages::logs::routes(&at))
         .route(&at("/changes"), get(changes::announce))
         .route_layer(middleware::from_fn(session::require))
         .route(&at("/login"), get(log_in::show).post(log_in::submit))

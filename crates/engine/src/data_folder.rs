@@ -60,6 +60,10 @@ impl DataFolder {
         &self.0
     }
 
+    pub(crate) fn logs(&self) -> PathBuf {
+        self.0.join("logs")
+    }
+
     pub fn log(&self, instance: InstanceId, task: &str, attempt: u32) -> PathBuf {
         self.0.join(format!("logs/{instance}/{task}.{attempt}.log"))
     }

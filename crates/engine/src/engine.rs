@@ -97,6 +97,7 @@ impl Engine {
             store_password,
             postgres_store,
         } = domain;
+        let store = store.on_node(&config.node);
         let given = Given {
             store_password,
             postgres_store,
@@ -167,6 +168,8 @@ impl Engine {
             rescuer::take_up_all(&engine).await?;
             tokio::spawn(schedules::run(engine.clone()));
             crate::nodes::measure(engine.clone());
+            tokio::spawn(crate::domain_log::run(engine.clone()));
+            tokio::spawn(crate::cleaner::run(engine.clone()));
         }
         // Only now, so that a queued instance cannot slip past one that is being taken up.
         tokio::spawn(admission::run(engine.clone()));

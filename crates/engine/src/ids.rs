@@ -42,6 +42,12 @@ impl Ids {
         milliseconds.saturating_mul(1 << (SLOT_BITS + SEQUENCE_BITS))
     }
 
+    /// When an id was made.
+    pub fn time_of(id: i64) -> Timestamp {
+        let milliseconds = (id >> (SLOT_BITS + SEQUENCE_BITS)) + FIRST_MILLISECOND;
+        Timestamp::from_millisecond(milliseconds).expect("every id is from before 2095")
+    }
+
     pub fn slot_of(id: i64) -> i64 {
         (id >> SEQUENCE_BITS) % SLOTS
     }

@@ -115,6 +115,8 @@ macro_rules! as_text {
         }
     )+};
 }
+pub(crate) use as_text;
+
 as_text!(Since, CauseId);
 
 /// Narrows a list by when, and by what went wrong.

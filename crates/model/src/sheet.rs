@@ -107,7 +107,7 @@ fn push_reject(text: &mut String, fields: &[String], reject: &Reject) {
     );
 }
 
-fn push_line<'a>(text: &mut String, cells: impl Iterator<Item = Option<&'a str>>) {
+pub(crate) fn push_line<'a>(text: &mut String, cells: impl Iterator<Item = Option<&'a str>>) {
     for cell in cells {
         if let Some(cell) = cell {
             push_cell(text, cell);

@@ -2,6 +2,7 @@
 
 mod access;
 mod audit;
+mod bundle;
 mod calls;
 mod changes;
 mod connections;

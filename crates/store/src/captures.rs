@@ -103,12 +103,12 @@ impl Store {
         if turned.rows_affected() == 0 {
             return Ok(false);
         }
-        sqlx::query("INSERT INTO events (id, instance_id, body) VALUES ($1, $2, $3)")
-            .bind(key)
-            .bind(capture.instance.0)
-            .bind(serde_json::to_string(event)?)
-            .execute(&mut *transaction)
-            .await?;
+        self.insert_events(
+            &mut transaction,
+            Some(capture.instance),
+            &[(key, event.clone())],
+        )
+        .await?;
         for (key, letter) in alerts {
             let cells = crate::writer::mail_cells(*key, Some(capture.instance), letter);
             crate::writer::MAILS

@@ -1,6 +1,6 @@
 //! Which mappings have rejects, and how many of them have been dealt with.
 
-use model::{EventView, InboxSummary, InstanceId};
+use model::{InboxSummary, InstanceId};
 
 use crate::{Result, Store};
 
@@ -63,16 +63,5 @@ impl Store {
         .execute(&self.writes)
         .await?;
         Ok(saved.rows_affected() > 0)
-    }
-
-    /// For what a person did that changed nothing in the instance itself.
-    pub async fn add_event(&self, key: i64, id: InstanceId, event: &EventView) -> Result<()> {
-        sqlx::query("INSERT INTO events VALUES ($1, $2, $3) ON CONFLICT DO NOTHING")
-            .bind(key)
-            .bind(id.0)
-            .bind(serde_json::to_string(event)?)
-            .execute(&self.writes)
-            .await?;
-        Ok(())
     }
 }

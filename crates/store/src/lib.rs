@@ -3,10 +3,13 @@
 mod access;
 mod captures;
 mod census;
+mod cleaning;
 mod dialect;
 mod directory;
 mod domain;
 mod error;
+mod event_log;
+mod event_search;
 mod importing;
 mod inboxes;
 mod instances;
@@ -36,10 +39,13 @@ use sqlx::AnyPool;
 use tokio::sync::{mpsc, watch};
 
 pub use captures::{KnownDatabase, RegisteredCapture};
+pub use cleaning::Aging;
 pub use dialect::Location;
 pub use directory::{Directory, Group, Identity, Provider, User};
 pub use domain::Switch;
 pub use error::{Result, StoreError};
+pub use event_log::Audit;
+pub use event_search::{EventSearch, FoundEvents};
 pub use importing::{Imported, ImportedSchedule};
 pub use instances::{Lease, OwnerId, Stored};
 pub use key::Key;
@@ -65,6 +71,7 @@ pub struct Store {
     dialect: dialect::Dialect,
     key: Arc<Key>,
     domain: Arc<str>,
+    node_name: Arc<str>,
     _tenancy: Arc<Option<File>>,
 }
 
@@ -86,6 +93,7 @@ impl Store {
             dialect: location.dialect,
             key: Arc::new(key),
             domain: domain.into(),
+            node_name: Arc::default(),
             _tenancy: Arc::new(tenancy),
         })
     }

@@ -10,7 +10,7 @@ use sqlx::AnyConnection;
 use crate::{
     Letter, Result, Store,
     rows::{Cell, Statement},
-    writer::{EVENTS, MAILS, event_cells, json, mail_cells},
+    writer::{EVENTS, MAILS, json, mail_cells},
 };
 
 /// How many entries each schedule's history keeps.
@@ -124,7 +124,7 @@ impl Store {
                 ]);
             }
             for (key, instance, event) in save.events {
-                events.extend(event_cells(*key, *instance, event));
+                events.extend(self.event_cells(*key, Some(*instance), event));
             }
             for (key, instance, letter) in save.mails {
                 mails.extend(mail_cells(*key, *instance, letter));

@@ -19,6 +19,9 @@ pub enum Setting {
     /// The passwords and secrets that imports came without.
     Awaited,
     Holds,
+    Retention,
+    /// The last cleaning's result.
+    Cleaning,
     /// The last server's address, for the links in mail that `run` sends.
     PublicUrl,
 }
@@ -33,6 +36,8 @@ impl Setting {
             Self::Service(name) => name.as_str(),
             Self::Awaited => "awaited",
             Self::Holds => "holds",
+            Self::Retention => "retention",
+            Self::Cleaning => "cleaning",
             Self::PublicUrl => "public_url",
         }
     }

@@ -77,7 +77,7 @@ const CLAIM_KEYS: Statement = Statement {
 };
 
 /// Every statement is safe to repeat, because a commit's reply can be lost.
-const TABLES: [Statement; 5] = [
+const TABLES: [Statement; 6] = [
     Statement {
         head: "INSERT INTO instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, business_date, body)",
         columns: 11,
@@ -93,11 +93,7 @@ const TABLES: [Statement; 5] = [
         tail: "ON CONFLICT (instance_id, task, number) DO UPDATE SET \
             pass = excluded.pass, rejected = excluded.rejected, asks = excluded.asks, body = excluded.body",
     },
-    Statement {
-        head: "INSERT INTO events (id, instance_id, body)",
-        columns: 3,
-        tail: "ON CONFLICT DO NOTHING",
-    },
+    crate::event_log::EVENTS,
     Statement {
         head: "INSERT INTO mails (message_key, instance_id, body, next_try_at, channel)",
         columns: 5,
@@ -111,15 +107,11 @@ const TABLES: [Statement; 5] = [
             WHERE (troubles.state, troubles.at, troubles.cause, troubles.source, troubles.target) \
             <> (excluded.state, excluded.at, excluded.cause, excluded.source, excluded.target)",
     },
+    crate::event_log::STARTS,
 ];
 
 pub(crate) const EVENTS: &Statement = &TABLES[2];
 pub(crate) const MAILS: &Statement = &TABLES[3];
-
-pub(crate) fn event_cells(key: i64, instance: InstanceId, event: &EventView) -> [Cell; 3] {
-    use Cell::{Integer, Text};
-    [Integer(key), Integer(instance.0), Text(json(event))]
-}
 
 /// A mail that is about no instance is stored under 0.
 pub(crate) fn mail_cells(key: i64, instance: Option<InstanceId>, letter: &Letter) -> [Cell; 5] {
@@ -206,7 +198,7 @@ impl Store {
             ]
         });
         let events = save.events.iter();
-        let events = events.flat_map(|(key, event)| event_cells(*key, instance.id, event));
+        let events = events.flat_map(|(key, it)| self.event_cells(*key, Some(instance.id), it));
         let mails = save.mails.iter();
         let mails = mails.flat_map(|(key, letter)| mail_cells(*key, Some(instance.id), letter));
         let (reply, outcome) = oneshot::channel();
@@ -216,6 +208,7 @@ impl Store {
             events.collect(),
             mails.collect(),
             troubles.collect(),
+            self.start_cells(&save),
         ];
         // The writer ends only with the runtime, and then no answer is the true one.
         let _ = self.saves.send(Queued {

@@ -77,5 +77,7 @@ pub fn details(instance: &InstanceView) -> AnyView {
     let parameters = (!parameters.is_empty()).then(|| {
         view! { <Panel id="parameters" title="Parameters"><Facts facts=parameters /></Panel> }
     });
-    view! { <Panel id="details" title="Details"><Facts facts /></Panel> {parameters} }.into_any()
+    let more = crate::pages::logs::links_of_instance(instance.id);
+    view! { <Panel id="details" title="Details"><Facts facts /> {more}</Panel> {parameters} }
+        .into_any()
 }

@@ -5,7 +5,7 @@ use model::{Error, EventView, Result, Severity};
 use store::{Letter, Save, Saved};
 
 use super::Driver;
-use crate::crash_point::crash_point;
+use crate::{ALREADY_KEPT, crash_point::crash_point};
 
 impl Driver {
     pub(super) async fn save(&mut self, transition: Transition) -> Result<()> {
@@ -100,8 +100,12 @@ pub(crate) fn log_event(workflow: &str, id: model::InstanceId, event: &EventView
         .map(|task| format!(" {task}"))
         .unwrap_or_default();
     match event.severity {
-        Severity::Info => tracing::info!("{workflow} {id}{task}: {message}"),
-        Severity::Warning => tracing::warn!("{workflow} {id}{task}: {message}"),
-        Severity::Error => tracing::error!("{workflow} {id}{task}: {message}"),
+        Severity::Info => tracing::info!(target: ALREADY_KEPT, "{workflow} {id}{task}: {message}"),
+        Severity::Warning => {
+            tracing::warn!(target: ALREADY_KEPT, "{workflow} {id}{task}: {message}")
+        }
+        Severity::Error => {
+            tracing::error!(target: ALREADY_KEPT, "{workflow} {id}{task}: {message}")
+        }
     }
 }

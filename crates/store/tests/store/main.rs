@@ -2,6 +2,7 @@
 
 mod access;
 mod captures;
+mod logs;
 mod releases;
 mod schedules;
 mod troubles;
@@ -20,6 +21,7 @@ use store::{
 use testkit::{Database, Proxy, eventually};
 
 use self::access::*;
+use self::logs::*;
 use self::releases::{
     deleted_workflow_keeps_its_versions_and_files, release_is_kept_whole_or_not_at_all,
 };
@@ -369,6 +371,10 @@ use captures::capture_is_sealed_alerts_once_and_outlives_a_late_reset;
 
 on_both! {
     capture_is_sealed_alerts_once_and_outlives_a_late_reset,
+    each_filter_finds_its_events_across_the_three_tables,
+    bounded_search_goes_on_without_a_gap_or_a_repeat,
+    instance_goes_whole_and_leaves_the_mail_that_covers_another,
+    older_store_keeps_its_events_and_starts,
     filters_and_causes_follow_each_save,
     one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
     completions_are_found_by_date_and_approvals_only_while_they_ask,

@@ -1,0 +1,146 @@
+//! One cleaning, or its preview, which takes the same steps and only counts.
+
+use std::{
+    collections::HashSet,
+    time::{Duration, Instant},
+};
+
+use model::{Error, InstanceId, Removal, Result, Retention, Timestamp};
+use store::Aging;
+
+use super::needs::Needs;
+use crate::{Engine, engine::shutting_down, ids::Ids};
+
+pub(super) const INSTANCES_PER_BATCH: u32 = 200;
+const ROWS_PER_BATCH: u32 = 2_000;
+pub(super) const MAX_INSTANCES_PREVIEWED: usize = 5_000;
+const MAX_ROWS_PREVIEWED: u32 = 100_000;
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Mode {
+    Remove,
+    Preview,
+}
+
+pub(super) struct Pass<'a> {
+    pub engine: &'a Engine,
+    pub mode: Mode,
+    pub days: Retention,
+    pub needs: Needs<'a>,
+    pub removed: Removal,
+    /// The instances that a preview has counted as removed.
+    pub doomed: HashSet<InstanceId>,
+    now: Timestamp,
+    rested_at: Instant,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(engine: &'a Engine, days: Retention, mode: Mode) -> Self {
+        Self {
+            engine,
+            mode,
+            days,
+            needs: Needs::new(engine),
+            removed: Removal::default(),
+            doomed: HashSet::new(),
+            now: engine.clock.now(),
+            rested_at: Instant::now(),
+        }
+    }
+
+    /// What ended before this time may go. Nothing did for a setting of 0.
+    pub fn cutoff(&self, days: u32) -> Timestamp {
+        let cutoff = self.now.checked_sub(DAY * days).ok();
+        cutoff.filter(|_| days > 0).unwrap_or(Timestamp::UNIX_EPOCH)
+    }
+
+    pub async fn run(&mut self) -> Result<()> {
+        let days = self.days;
+        self.history().await?;
+        self.files().await?;
+        self.removed.domain_events = self.aged(Aging::DomainEvents, days.logs_days).await?;
+        self.removed.audit_entries = self.aged(Aging::Audit, days.audit_days).await?;
+        self.removed.audit_entries += self.aged(Aging::Starts, days.audit_days).await?;
+        Ok(())
+    }
+
+    /// Comes between batches. It rests as long as it has worked, so workflows keep their share of
+    /// the store, and it ends the pass if someone has changed their mind about the settings.
+    pub async fn rest(&mut self) -> Result<()> {
+        if self.mode == Mode::Preview {
+            return Ok(());
+        }
+        let rest = tokio::time::sleep(self.rested_at.elapsed());
+        let rested = self.engine.draining.run_until_cancelled(rest).await;
+        rested.ok_or_else(shutting_down)?;
+        self.rested_at = Instant::now();
+        if self.engine.retention().await? != self.days {
+            return Err(Error::refused(
+                "The retention settings were changed meanwhile.",
+            ));
+        }
+        Ok(())
+    }
+
+    async fn history(&mut self) -> Result<()> {
+        let store = &self.engine.store;
+        let cutoff = self.cutoff(self.days.history_days);
+        let (mut after, before) = (InstanceId(0), InstanceId(Ids::least_at(cutoff)));
+        let (mut looked_at, mut versions_in_use) = (0, HashSet::new());
+        loop {
+            let batch = store
+                .oldest_instances(after, before, INSTANCES_PER_BATCH)
+                .await?;
+            let batch = Vec::from_iter(batch.into_iter().map(|it| it.instance));
+            let Some(last) = batch.last() else { break };
+            if self.mode == Mode::Preview && looked_at >= MAX_INSTANCES_PREVIEWED {
+                self.removed.is_partial = true;
+                break;
+            }
+            (after, looked_at) = (last.id, looked_at + batch.len());
+            let spare = self.needs.spare_instances(&batch, cutoff).await?;
+            for kept in batch.iter().filter(|it| !spare.contains(&it.id)) {
+                self.removed.instances_kept +=
+                    u64::from(kept.ended_at.is_none_or(|at| at < cutoff));
+                versions_in_use.insert(kept.version);
+            }
+            if self.mode == Mode::Preview {
+                self.doomed.extend(spare);
+                self.removed.instances = self.doomed.len() as u64;
+            } else if !spare.is_empty() {
+                self.removed.instances += store.remove_instances(&Vec::from_iter(spare)).await?;
+                crate::crash_point::crash_point("cleaned_batch");
+            }
+            self.rest().await?;
+        }
+        if self.mode == Mode::Remove {
+            self.aged(Aging::LooseMails, self.days.history_days).await?;
+            store.forget_outages(cutoff).await?;
+            // No instance that was too young to be looked at can have a version replaced by then.
+            let replaced_before = cutoff.checked_sub(DAY).unwrap_or(cutoff);
+            store
+                .remove_run_versions(replaced_before, &versions_in_use, ROWS_PER_BATCH)
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn aged(&mut self, rows: Aging, days: u32) -> Result<u64> {
+        let (store, before) = (&self.engine.store, Ids::least_at(self.cutoff(days)));
+        if self.mode == Mode::Preview {
+            let count = store.count_aged(rows, before, MAX_ROWS_PREVIEWED).await?;
+            self.removed.is_partial |= count == u64::from(MAX_ROWS_PREVIEWED);
+            return Ok(count);
+        }
+        let mut total = 0;
+        loop {
+            let count = store.remove_aged(rows, before, ROWS_PER_BATCH).await?;
+            total += count;
+            if count < u64::from(ROWS_PER_BATCH) {
+                return Ok(total);
+            }
+            self.rest().await?;
+        }
+    }
+}
