@@ -85,7 +85,7 @@ async fn page(selection: &Selection, sent: Option<Draft>) -> Result<Response, Fa
     };
     let (actions, body) = if settings.issuer.is_empty() {
         let body = view! {
-            <div id="no-provider" class="panel">
+            <div id="no-provider" class="panel security">
                 <Empty title="No provider yet">
                     <p>"Register Reprise with your provider as a web application with this redirect URI, then press Set up."</p>
                     <pre>{settings.redirect_uri}</pre>

@@ -25,6 +25,8 @@ use super::{
 use crate::access::groups::MAX_PROVIDER_GROUP_CHARS;
 
 const DISCOVERY_KEPT: Duration = Duration::from_secs(60);
+/// Long enough for those who waited behind a failed try to share its answer.
+const FAILURE_KEPT: Duration = Duration::from_secs(2);
 const MAX_GROUPS: usize = 1000;
 const MAX_CAUSE_CHARS: usize = 500;
 
@@ -47,20 +49,35 @@ impl AdditionalClaims for OtherClaims {}
 
 /// So that visitors to the log-in page cannot make Reprise flood the provider.
 #[derive(Default)]
-pub(in crate::access) struct Discovery(tokio::sync::Mutex<Option<(Instant, CoreProviderMetadata)>>);
+pub(in crate::access) struct Discovery(tokio::sync::Mutex<Option<Discovered>>);
+
+struct Discovered {
+    issuer: String,
+    until: Instant,
+    outcome: Result<CoreProviderMetadata>,
+}
 
 impl Discovery {
     pub(super) async fn recent(&self, issuer: &str) -> Result<CoreProviderMetadata> {
         let mut last = self.0.lock().await;
-        match &*last {
-            Some((at, it)) if at.elapsed() < DISCOVERY_KEPT && it.issuer().as_str() == issuer => {
-                Ok(it.clone())
-            }
-            _ => Ok(last
-                .insert((Instant::now(), discover(issuer).await?))
-                .1
-                .clone()),
+        if let Some(it) = last
+            .as_ref()
+            .filter(|it| it.issuer == issuer && Instant::now() < it.until)
+        {
+            return it.outcome.clone();
         }
+        let outcome = discover(issuer).await;
+        let kept = if outcome.is_ok() {
+            DISCOVERY_KEPT
+        } else {
+            FAILURE_KEPT
+        };
+        *last = Some(Discovered {
+            issuer: issuer.to_owned(),
+            until: Instant::now() + kept,
+            outcome: outcome.clone(),
+        });
+        outcome
     }
 }
 
