@@ -1,5 +1,6 @@
 //! Users, groups, tokens and log-in. OpenID Connect's flow is tested in the browser.
 
+mod audit;
 mod log_in;
 mod tokens;
 mod users;

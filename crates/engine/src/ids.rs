@@ -10,6 +10,12 @@ const SEQUENCE_BITS: u32 = 12;
 const SLOT_BITS: u32 = 10;
 pub(crate) const SLOTS: i64 = 1 << SLOT_BITS;
 
+/// For the rare record of a process that holds no slot. Chance stands in for slot and sequence.
+pub fn id_without_slot(now: Timestamp) -> i64 {
+    let chance = getrandom::u32().expect("the system has randomness");
+    Ids::least_at(now) | (i64::from(chance) % (SLOTS << SEQUENCE_BITS))
+}
+
 pub(crate) struct Ids {
     slot: i64,
     /// Milliseconds and sequence of the last id.

@@ -45,6 +45,7 @@ pub use connections::{Connections, test_connection};
 pub use data_folder::{DataFolder, Domain, OpenError};
 pub use domain_log::{ALREADY_KEPT, Backlog, masked_and_cut, record_domain_event};
 pub use engine::{Duty, Engine, EngineConfig};
+pub use ids::id_without_slot;
 pub use mailer::retry_delay;
 pub use orders::Order;
 pub use releases::{Addition, Leftovers, Release, ReleaseTurn};

@@ -32,7 +32,6 @@ impl Reprise {
     }
 
     /// The same for a log-in or the administration of users, which only administrators see.
-    #[allow(dead_code)]
     pub(crate) async fn audit_access(
         &self,
         user: &str,

@@ -40,7 +40,7 @@ pub enum TokenChange {
         user: String,
         except_hash: Option<String>,
     },
-    /// Sessions and API tokens.
+    /// Sessions, API tokens and preferences, which a later user of that name must not inherit.
     RemoveAll {
         user: String,
     },
@@ -149,6 +149,10 @@ pub(crate) async fn apply(connection: &mut AnyConnection, changes: Vec<TokenChan
                     .bind(except_hash.unwrap_or_default())
             }
             TokenChange::RemoveAll { user } => {
+                sqlx::query("DELETE FROM preferences WHERE name = $1")
+                    .bind(format!("user/{user}"))
+                    .execute(&mut *connection)
+                    .await?;
                 sqlx::query("DELETE FROM tokens WHERE owner = $1").bind(user)
             }
         };

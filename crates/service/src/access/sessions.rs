@@ -70,7 +70,7 @@ impl Reprise {
                 format!("{from}: {error}"),
             ),
         };
-        self.record_access(name, severity, command, name, detail)
+        self.audit_access(name, severity, command, name, detail)
             .await;
     }
 
@@ -122,7 +122,7 @@ impl Reprise {
                 Ok(())
             })
             .await?;
-            self.record_access(&user, Severity::Info, "Log out", &user, "")
+            self.audit_access(&user, Severity::Info, "Log out", &user, "")
                 .await;
         }
         Ok(())
@@ -151,7 +151,7 @@ impl Reprise {
         let throttle = &self.access.throttle;
         if !passwords::is_right(throttle, guess, change.old_password, old.clone()).await? {
             let command = "Failed password change";
-            self.record_access(&caller.name, Severity::Warning, command, name, "")
+            self.audit_access(&caller.name, Severity::Warning, command, name, "")
                 .await;
             return Err(wrong());
         }

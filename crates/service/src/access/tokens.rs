@@ -84,7 +84,8 @@ pub async fn create_token(
             Ok(())
         })
         .await?;
-    super::trail::record_in_store(store, caller, "Create token", &about.name, &terms(&about)).await;
+    super::trail::record_in_store(store, caller, "Create token", &about.name, &terms(&about))
+        .await?;
     Ok(NewToken { token, about })
 }
 

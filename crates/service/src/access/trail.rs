@@ -1,34 +1,36 @@
 //! The entries of the audit trail that only administrators see.
 
-use model::{Caller, Severity};
-use store::Store;
+use model::{Caller, Result, Severity, Timestamp, UserAction};
+use store::{Audit, Store};
 
 use crate::Reprise;
 
-/// For a command that works on the store with no engine.
+/// For a command that may have the store and no engine.
 pub(super) async fn record_in_store(
-    _: &Store,
+    store: &Store,
     caller: &Caller,
     command: &'static str,
     subject: &str,
     detail: &str,
-) {
-    tracing::info!("{}: {command} {subject} {detail}", caller.name);
+) -> Result<()> {
+    let entry = Audit {
+        action: UserAction {
+            user: caller.name.clone(),
+            command: command.to_owned(),
+            subject: subject.to_owned(),
+            detail: detail.to_owned(),
+        },
+        severity: Severity::Info,
+        is_access: true,
+        instance: None,
+        workflow: None,
+    };
+    Ok(store
+        .add_audit(engine::id_without_slot(Timestamp::now()), &entry)
+        .await?)
 }
 
 impl Reprise {
-    pub(super) async fn record_access(
-        &self,
-        name: &str,
-        _: Severity,
-        command: &'static str,
-        subject: &str,
-        detail: impl std::fmt::Display + Send,
-    ) {
-        self.audit(&Caller::local(name), command, subject, detail)
-            .await;
-    }
-
     pub(super) async fn audit_security(
         &self,
         caller: &Caller,
@@ -36,7 +38,7 @@ impl Reprise {
         subject: &str,
         detail: &str,
     ) {
-        self.record_access(&caller.name, Severity::Info, command, subject, detail)
+        self.audit_access(&caller.name, Severity::Info, command, subject, detail)
             .await;
     }
 }

@@ -80,7 +80,8 @@ pub async fn reset_administrator(
             }
         })
         .await?;
-    super::trail::record_in_store(store, caller, "Reset administrator's password", name, "").await;
+    super::trail::record_in_store(store, caller, "Reset administrator's password", name, "")
+        .await?;
     Ok(())
 }
 
