@@ -17,7 +17,7 @@ mod pages;
 mod web;
 
 #[cfg(feature = "ssr")]
-pub use web::{Mount, download::stream_sheet, routes};
+pub use web::{Mount, download::stream_sheet, pages, routes};
 
 #[cfg(feature = "ssr")]
 pub use web::file_in_parts::stream_file;

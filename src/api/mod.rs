@@ -30,17 +30,11 @@ mod workflows;
 
 use std::sync::Arc;
 
-use axum::{
-    Router,
-    extract::DefaultBodyLimit,
-    http::{HeaderValue, StatusCode, header},
-    response::NoContent,
-};
+use axum::{Router, extract::DefaultBodyLimit, http::StatusCode, response::NoContent};
 use model::{Error, Service};
-use tower_http::set_header::SetResponseHeaderLayer;
 
 pub use self::{
-    extract::{MAX_DEPLOY_BYTES, over_the_limit},
+    extract::{Call, MAX_DEPLOY_BYTES, over_the_limit},
     problem::ProblemDetails,
     reply::Items,
 };
@@ -90,9 +84,5 @@ pub fn router(service: Arc<dyn Service>) -> Router {
         .fallback(no_route)
         .method_not_allowed_fallback(no_method)
         .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
-        .layer(SetResponseHeaderLayer::overriding(
-            header::CACHE_CONTROL,
-            HeaderValue::from_static("no-store"),
-        ))
         .with_state(service)
 }

@@ -21,6 +21,8 @@ pub fn answer<T>(outcome: model::Result<T>) -> Answer<T> {
 /// A list that has no pages.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Items<T> {
+    // Utoipa would refer to a generic argument, and not add its schema.
+    #[schema(inline)]
     pub items: Vec<T>,
 }
 

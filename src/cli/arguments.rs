@@ -197,6 +197,22 @@ pub struct Serve {
     /// Believe the X-Forwarded-For of a proxy at this address, as of one on loopback
     #[arg(long = "trusted-proxy", value_name = "IP")]
     pub trusted_proxies: Vec<std::net::IpAddr>,
+    /// Serve HTTPS with this PEM certificate and its chain. A renewed one needs no restart
+    #[arg(
+        long,
+        env = "REPRISE_TLS_CERTIFICATE",
+        value_name = "FILE",
+        requires = "tls_key"
+    )]
+    pub tls_certificate: Option<PathBuf>,
+    /// The certificate's key, as PEM with no passphrase
+    #[arg(
+        long,
+        env = "REPRISE_TLS_KEY",
+        value_name = "FILE",
+        requires = "tls_certificate"
+    )]
+    pub tls_key: Option<PathBuf>,
     #[command(flatten)]
     pub process: Process,
 }
@@ -302,6 +318,9 @@ pub struct Remote {
         default_value = "http://127.0.0.1:7420", value_name = "URL", value_parser = web_address
     )]
     pub server: Url,
+    /// Trust only the authorities in this PEM file for an https server
+    #[arg(long, env = "REPRISE_SERVER_CA", value_name = "FILE")]
+    pub server_ca: Option<PathBuf>,
     /// From `reprise token create`
     #[arg(long, env = "REPRISE_TOKEN", hide_env_values = true)]
     pub token: Option<String>,

@@ -4,12 +4,15 @@ use std::time::Duration;
 
 use anyhow::Context;
 use model::{Error, ErrorKind, InstanceId, InstanceView, LogChunk, LogRequest, Result};
-use reqwest::{Method, RequestBuilder, Response, StatusCode};
+use reqwest::{Certificate, Method, RequestBuilder, Response, StatusCode};
 use serde::de::DeserializeOwned;
 use url::Url;
 
 use super::{arguments::Remote, print::note, progress::Watched};
-use crate::api::{PREFIX, ProblemDetails};
+use crate::{
+    api::{PREFIX, ProblemDetails},
+    server::read_pem,
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
@@ -29,6 +32,15 @@ impl Remote {
         if self.server.scheme() == "http" {
             // Reading the system's certificates would take longer than the request.
             http = http.tls_certs_only([]);
+        } else if let Some(path) = &self.server_ca {
+            let authorities = Certificate::from_pem_bundle(&read_pem(path, "--server-ca")?);
+            let authorities = authorities.ok().filter(|it| !it.is_empty());
+            http = http.tls_certs_only(authorities.with_context(|| {
+                format!(
+                    "{} holds no certificate. Give --server-ca a PEM file.",
+                    path.display()
+                )
+            })?);
         }
         Ok(Client {
             http: http.build()?,
@@ -98,10 +110,17 @@ impl Client {
 
     fn unreachable(&self, error: reqwest::Error) -> Error {
         let error = anyhow::Error::from(error);
+        // The TLS library's own error is not in the chain of causes.
+        let cause = error.root_cause().to_string();
+        if cause.starts_with("invalid peer certificate") {
+            return Error::refused(format!(
+                "The certificate of {} cannot be trusted ({cause}). If a private authority issued it, give that with --server-ca.",
+                self.server
+            ));
+        }
         let message = format!(
-            "No answer from Reprise at {} ({}). Is it running? See --server.",
-            self.server,
-            error.root_cause()
+            "No answer from Reprise at {} ({cause}). Is it running? See --server.",
+            self.server
         );
         Error::new(ErrorKind::Unavailable, message)
     }

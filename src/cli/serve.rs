@@ -10,7 +10,7 @@ use super::{
     local::{Signals, host_name, start_logging},
     print::say,
 };
-use crate::server::Server;
+use crate::server::{Server, TlsFiles};
 
 /// A server that is ready, and has not yet answered anyone.
 pub struct Ready {
@@ -38,9 +38,15 @@ impl Ready {
             public_url,
             base_path,
             trusted_proxies,
+            tls_certificate,
+            tls_key,
             process,
         } = arguments;
-        let server = Server::bind(&listen, public_url, base_path.as_deref(), &host_name()).await?;
+        let tls = tls_certificate
+            .zip(tls_key)
+            .map(|(certificate, key)| TlsFiles { certificate, key });
+        let server =
+            Server::bind(&listen, public_url, base_path.as_deref(), &host_name(), tls).await?;
         let engine = process
             .start_engine(Duty::Serve, Some(server.public_url().to_owned()))
             .await?;

@@ -30,7 +30,7 @@ impl Site {
         self.call(Method::PUT, &path, json!({ "url": url })).await;
     }
 
-    async fn start_capture(&self, source: &str, target: &str, keys: &str) -> InstanceId {
+    pub async fn start_capture(&self, source: &str, target: &str, keys: &str) -> InstanceId {
         self.point("shop", source).await;
         self.point("copy", target).await;
         self.deploy(&workflow(keys, ""));
@@ -41,7 +41,7 @@ impl Site {
         serde_json::from_value(self.get("/captures").await["items"].take()).unwrap()
     }
 
-    async fn until_streaming(&self, id: InstanceId) -> InstanceView {
+    pub async fn until_streaming(&self, id: InstanceId) -> InstanceView {
         self.until(id, "streaming", |instance| {
             let status = instance.attempts.last().and_then(|it| it.capture.as_ref());
             instance.state == InstanceState::Running

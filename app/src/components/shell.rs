@@ -56,7 +56,9 @@ impl Screen {
 }
 
 pub fn status(refused: bool) -> StatusCode {
-    if refused {
+    if use_context::<crate::web::draft::Forbidden>().is_some() {
+        StatusCode::FORBIDDEN
+    } else if refused {
         StatusCode::UNPROCESSABLE_ENTITY
     } else {
         StatusCode::OK

@@ -3,10 +3,15 @@
 use std::{collections::BTreeMap, fmt::Display, str::FromStr};
 
 use axum::http::HeaderMap;
-use model::{Error, Problem, Result, Secret};
+use leptos::prelude::provide_context;
+use model::{Error, ErrorKind, Problem, Result, Secret};
 use serde::Deserialize;
 
 use crate::IN_PLACE_HEADER;
+
+/// In the request's context once a form was refused for the user's role, so that its page is a 403.
+#[derive(Clone)]
+pub struct Forbidden;
 
 /// Fields have the API's names, so that each of the service's problems finds its field.
 #[derive(Clone, Default, Deserialize)]
@@ -83,6 +88,9 @@ impl Draft {
     }
 
     pub fn refused(mut self, error: Error) -> Self {
+        if error.kind == ErrorKind::Forbidden {
+            provide_context(Forbidden);
+        }
         self.error = Some(error);
         self
     }

@@ -1,7 +1,7 @@
 //! The page that stands in for one that cannot be shown.
 
 use axum::{
-    http::StatusCode,
+    http::{HeaderValue, StatusCode, header::CONTENT_TYPE},
     response::{IntoResponse, Response},
 };
 use leptos::prelude::*;
@@ -34,6 +34,18 @@ impl IntoResponse for Failed {
         };
         (status, lone_card(title, content.into_any())).into_response()
     }
+}
+
+/// Axum's own refusal is a line about buffers.
+pub async fn explain_too_large(response: Response) -> Response {
+    let is_plain = |kind: &HeaderValue| kind.as_bytes().starts_with(b"text/plain");
+    if response.status() != StatusCode::PAYLOAD_TOO_LARGE
+        || !response.headers().get(CONTENT_TYPE).is_some_and(is_plain)
+    {
+        return response;
+    }
+    let message = "The form is over its limit, and nothing was done. Send less at a time.";
+    (response.status(), Failed(Error::refused(message))).into_response()
 }
 
 pub async fn no_such_page() -> Failed {

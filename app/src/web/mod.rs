@@ -25,8 +25,18 @@ use crate::pages::{
     values, workflows,
 };
 
-/// Every page, under the mount's base path. A form posts to the page that it is on.
 pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
+    pages(&mount)
+        .fallback(failure::no_such_page)
+        .layer(middleware::map_response(failure::explain_too_large))
+        .layer(middleware::from_fn_with_state(
+            (service, mount),
+            context::provide,
+        ))
+}
+
+/// Every page, under the mount's base path. A form posts to the page that it is on.
+pub fn pages(mount: &Mount) -> Router {
     let at = |path: &str| format!("{}{path}", mount.base_path);
     let home = get(async || Link::monitor().redirect());
     let values_of = |kind| {
@@ -134,9 +144,4 @@ pub fn routes(service: Arc<dyn Service>, mount: Mount) -> Router {
             .route("/", home);
     }
     router
-        .fallback(failure::no_such_page)
-        .layer(middleware::from_fn_with_state(
-            (service, mount),
-            context::provide,
-        ))
 }

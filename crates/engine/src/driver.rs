@@ -51,6 +51,7 @@ pub(crate) struct Driver {
     start_key: Option<StartKey>,
     pub mailbox: Mailbox,
     unsaved: Transition,
+    counted: crate::meters::Counted,
     wake_at: Option<Timestamp>,
     /// Dropping one kills its task.
     running: HashMap<usize, watch::Sender<Option<Urgency>>>,
@@ -137,6 +138,7 @@ impl Driver {
                 epoch: stored.lease.epoch + 1,
                 ..stored.lease
             },
+            counted: crate::meters::Counted::of(&stored.instance),
             instance: stored.instance,
             engine,
             version,

@@ -20,6 +20,7 @@ mod holds;
 mod ids;
 mod inbox;
 mod mailer;
+mod meters;
 mod nodes;
 mod orders;
 mod owner;

@@ -12,6 +12,7 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Page<T> {
+    #[cfg_attr(feature = "openapi", schema(inline))]
     pub items: Vec<T>,
     /// The cursor of the next, older page.
     pub next: Option<InstanceId>,

@@ -1,6 +1,7 @@
 //! All SQL on Reprise's own store, written once for SQLite and PostgreSQL.
 
 mod access;
+mod backlog;
 mod captures;
 mod census;
 mod cleaning;
@@ -35,6 +36,7 @@ mod writer;
 use std::{fs::File, sync::Arc};
 
 use model::Timestamp;
+use prometheus_client::metrics::histogram::Histogram;
 use sqlx::AnyPool;
 use tokio::sync::{mpsc, watch};
 
@@ -68,6 +70,7 @@ pub struct Store {
     writes: AnyPool,
     saves: mpsc::UnboundedSender<writer::Queued>,
     outage: watch::Receiver<Option<Outage>>,
+    commit_times: Histogram,
     dialect: dialect::Dialect,
     key: Arc<Key>,
     domain: Arc<str>,
@@ -84,12 +87,14 @@ impl Store {
         migrate::run(&writes, location.dialect).await?;
         let domain = settings::identify(&writes, &key).await?;
         let tenancy = tenancy::claim(location, &writes, folder).await?;
-        let (saves, outage) = writer::spawn(writes.clone(), location.dialect);
+        let commit_times = Histogram::new(writer::COMMIT_SECONDS);
+        let (saves, outage) = writer::spawn(writes.clone(), location.dialect, commit_times.clone());
         Ok(Self {
             reads,
             writes,
             saves,
             outage,
+            commit_times,
             dialect: location.dialect,
             key: Arc::new(key),
             domain: domain.into(),
@@ -106,6 +111,10 @@ impl Store {
     /// `Some` while saves are failing.
     pub fn outage(&self) -> watch::Receiver<Option<Outage>> {
         self.outage.clone()
+    }
+
+    pub fn commit_times(&self) -> Histogram {
+        self.commit_times.clone()
     }
 
     pub async fn close(&self) {

@@ -7,6 +7,7 @@ use std::{
 
 use machine::Instance;
 use model::{EventView, InstanceId, Timestamp};
+use prometheus_client::metrics::histogram::Histogram;
 use serde::Serialize;
 use sqlx::{AnyConnection, AnyPool, Connection};
 use tokio::sync::{mpsc, oneshot, watch};
@@ -23,6 +24,7 @@ const COMMIT_TIMEOUT: Duration = Duration::from_secs(30);
 const LINGER: Duration = Duration::from_millis(8);
 const IDLE_CHECK: Duration = Duration::from_secs(5);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
+pub(crate) const COMMIT_SECONDS: [f64; 8] = [0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1.0, 10.0];
 
 /// One transition of one instance. Only one may be under way for each instance.
 pub struct Save<'a> {
@@ -228,6 +230,7 @@ impl Store {
 pub(crate) fn spawn(
     pool: AnyPool,
     dialect: Dialect,
+    commit_times: Histogram,
 ) -> (
     mpsc::UnboundedSender<Queued>,
     watch::Receiver<Option<Outage>>,
@@ -252,7 +255,11 @@ pub(crate) fn spawn(
                     std::iter::from_fn(|| waiting.try_recv().ok()).take(MAX_SAVES_PER_COMMIT),
                 );
             }
+            let began = Instant::now();
             let kept = commit_until_done(&pool, dialect, &batch, &outage).await;
+            if !batch.is_empty() {
+                commit_times.observe(began.elapsed().as_secs_f64());
+            }
             for save in batch.drain(..) {
                 let _ = save.reply.send(if kept.contains(&save.id) {
                     Saved::Durable

@@ -13,8 +13,11 @@ use crate::{
 impl Site {
     /// Logs in to the console as `admin`, and returns the cookie if that worked.
     pub async fn log_in(&self, password: &str) -> Option<String> {
-        let form =
-            serde_urlencoded::to_string([("user", "admin"), ("password", password)]).unwrap();
+        self.log_in_as("admin", password).await
+    }
+
+    pub async fn log_in_as(&self, user: &str, password: &str) -> Option<String> {
+        let form = serde_urlencoded::to_string([("user", user), ("password", password)]).unwrap();
         let request = visitor().post(format!("{}/login", self.url()));
         let response = request
             .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")

@@ -49,6 +49,7 @@ impl Driver {
                 outage,
             })
         });
+        let changed = Vec::from_iter(changed_attempts);
         self.lease.revision += 1;
         let has_key = self.start_key.is_some();
         let save = Save {
@@ -57,7 +58,7 @@ impl Driver {
             instance: &self.instance,
             start_key: self.start_key.take(),
             lease: self.lease,
-            attempts: changed_attempts.into_iter().collect(),
+            attempts: changed.clone(),
             events: events
                 .iter()
                 .map(|event| (engine.ids.next(now), event.clone()))
@@ -79,6 +80,9 @@ impl Driver {
             return Err(Error::refused(message));
         }
         crash_point("after_save");
+        engine
+            .meters
+            .note(&mut self.counted, &self.instance, &changed);
         engine.announce();
         if has_mail {
             engine.mailer.wake();

@@ -1,5 +1,9 @@
 //! The HTTP server: the API and the console, on one address.
 
+mod guards;
+mod metrics;
+mod tls;
+
 use std::{
     io,
     net::SocketAddr,
@@ -8,22 +12,35 @@ use std::{
 };
 
 use anyhow::{Context, bail};
-use axum::{Router, routing::get, serve::ListenerExt};
+use axum::{
+    Extension, Router,
+    middleware::{from_fn_with_state, map_request, map_response_with_state},
+    routing::get,
+};
+use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsAcceptor};
 use model::Service;
 use tokio::net::TcpListener;
+use tokio_util::task::AbortOnDropHandle;
 use tower_http::catch_panic::CatchPanicLayer;
 use url::Url;
 
+pub use self::tls::{TlsFiles, read_pem};
+use self::{metrics::Traffic, tls::Tls};
 use crate::{api, console};
 
 /// How long open requests get once the engine has stopped.
 const LAST_REQUESTS: Duration = Duration::from_secs(1);
 const PORT_PATIENCE: Duration = Duration::from_secs(2);
+/// For a TLS handshake, and again for the first request's headers.
+const OPENING_PATIENCE: Duration = Duration::from_secs(10);
+/// For each later request's headers. Proxies keep an idle connection for 60 seconds.
+const IDLE_PATIENCE: Duration = Duration::from_secs(75);
 
 pub struct Server {
     listener: TcpListener,
     base_path: String,
     public_url: Url,
+    tls: Option<Tls>,
 }
 
 impl Server {
@@ -32,7 +49,17 @@ impl Server {
         public_url: Option<Url>,
         base_path: Option<&str>,
         host_name: &str,
+        tls: Option<TlsFiles>,
     ) -> anyhow::Result<Self> {
+        let tls = tls.map(Tls::load).transpose()?;
+        let scheme = if tls.is_some() { "https" } else { "http" };
+        if tls.is_some()
+            && public_url
+                .as_ref()
+                .is_some_and(|url| url.scheme() != scheme)
+        {
+            bail!("With --tls-certificate, --public-url must start with https://.");
+        }
         let base_path = check_base_path(
             base_path
                 .or(public_url.as_ref().map(Url::path))
@@ -46,7 +73,7 @@ impl Server {
         })?;
         let mut public_url = match public_url {
             Some(url) => url,
-            None => own_url(listener.local_addr()?, host_name)?,
+            None => own_url(scheme, listener.local_addr()?, host_name)?,
         };
         if !["", &base_path].contains(&public_url.path().trim_end_matches('/')) {
             bail!(
@@ -58,6 +85,7 @@ impl Server {
             listener,
             base_path,
             public_url,
+            tls,
         })
     }
 
@@ -76,45 +104,62 @@ impl Server {
         service: Arc<dyn Service>,
         until: impl Future<Output = ()>,
     ) -> io::Result<()> {
-        let Self {
-            listener,
-            base_path,
-            public_url,
-        } = self;
+        let routes = self
+            .router(service)
+            .into_make_service_with_connect_info::<SocketAddr>();
+        let handle = Handle::new();
+        let mut server = axum_server::Server::<SocketAddr>::from_listener(self.listener)
+            .handle(handle.clone())
+            .http1_only()
+            .first_request_timeout(OPENING_PATIENCE);
+        server
+            .http_builder()
+            .http1()
+            .header_read_timeout(IDLE_PATIENCE);
+        // Replies are small, and must not wait for more to send.
+        let serving = match self.tls {
+            None => tokio::spawn(server.acceptor(NoDelayAcceptor).serve(routes)),
+            Some(tls) => tokio::spawn(async move {
+                let acceptor = RustlsAcceptor::new(tls.config.clone())
+                    .handshake_timeout(OPENING_PATIENCE)
+                    .acceptor(NoDelayAcceptor);
+                let _renewing = AbortOnDropHandle::new(tokio::spawn(tls.follow_renewals()));
+                server.acceptor(acceptor).serve(routes).await
+            }),
+        };
+        until.await;
+        handle.graceful_shutdown(Some(LAST_REQUESTS));
+        serving.await?
+    }
+
+    fn router(&self, service: Arc<dyn Service>) -> Router {
+        let base_path = &self.base_path;
+        let traffic = Traffic::new(base_path);
         let healthy = get(async || "ok\n");
+        let figures = get(metrics::show).layer(Extension(traffic.clone()));
         let mut router = Router::new()
             .nest(
                 &format!("{base_path}{}", api::PREFIX),
                 api::router(service.clone()),
             )
+            .route(
+                &format!("{base_path}/metrics"),
+                figures.with_state(service.clone()),
+            )
             .route("/healthz", healthy.clone());
         if !base_path.is_empty() {
             router = router.route(&format!("{base_path}/healthz"), healthy);
         }
-        let router = router
-            .merge(console::router(
-                service,
-                console::Site {
-                    base_path,
-                    public_url,
-                },
-            ))
-            .layer(CatchPanicLayer::new());
-        // Replies are small, and must not wait for more to send.
-        let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let closing = tokio_util::sync::CancellationToken::new();
-        let serving = axum::serve(
-            listener,
-            router.into_make_service_with_connect_info::<SocketAddr>(),
-        )
-        .with_graceful_shutdown(closing.clone().cancelled_owned());
-        let serving = tokio::spawn(serving.into_future());
-        until.await;
-        closing.cancel();
-        match tokio::time::timeout(LAST_REQUESTS, serving).await {
-            Ok(served) => served?,
-            Err(_) => Ok(()),
-        }
+        let site = console::Site {
+            base_path: base_path.clone(),
+            public_url: self.public_url.clone(),
+        };
+        router.merge(console::router(service, site)).layer((
+            from_fn_with_state(traffic, metrics::count),
+            map_response_with_state(self.tls.is_some(), guards::add_headers),
+            map_request(guards::give_up_on_stalled_body),
+            CatchPanicLayer::new(),
+        ))
     }
 }
 
@@ -131,11 +176,11 @@ async fn bind_patiently(listen: &str) -> io::Result<TcpListener> {
     }
 }
 
-fn own_url(address: SocketAddr, host_name: &str) -> anyhow::Result<Url> {
+fn own_url(scheme: &str, address: SocketAddr, host_name: &str) -> anyhow::Result<Url> {
     let url = if address.ip().is_unspecified() {
-        format!("http://{host_name}:{}", address.port())
+        format!("{scheme}://{host_name}:{}", address.port())
     } else {
-        format!("http://{address}")
+        format!("{scheme}://{address}")
     };
     url.parse()
         .context("This machine's name makes no address. Give one with --public-url")
