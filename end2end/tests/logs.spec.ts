@@ -94,6 +94,11 @@ test("the audit trail finds who changed what, and exports it", async ({ page, op
   const lines = (await download(page, "Export CSV")).bytes.toString().trim().split("\r\n");
   expect(lines).toHaveLength(2);
   expect(lines[1]).toContain(`"Abort instance","${id}"`);
+
+  await open("/manage/domain");
+  const history = page.getByRole("region", { name: "Command history" });
+  await expect(history).toContainText("Abort instance");
+  await expect(history).not.toContainText("Log in");
 });
 
 test("a shorter retention shows what it would remove before it is saved", async ({ page, open, reprise }) => {

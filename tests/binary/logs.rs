@@ -178,6 +178,24 @@ async fn audit_survives_a_kill_is_for_administrators_and_exports_no_formula() {
     let sheet = sheet.send().await.unwrap().text().await.unwrap();
     assert_eq!(sheet.lines().count(), 2, "{sheet}");
     assert!(sheet.contains(r#""'=cmd"#), "{sheet}");
+    let log_in = http.post(format!("{}/login", site.url()));
+    let log_in = log_in.header("content-type", "application/x-www-form-urlencoded");
+    log_in
+        .body("user=admin&password=wrong")
+        .send()
+        .await
+        .unwrap();
+    assert_eq!(events(&site, "kind=user&severity=warning").await.len(), 1);
+    assert_eq!(events(&site, "kind=user&text=vera").await.len(), 1);
+    let seen = http
+        .get(format!("{api}/events?kind=user"))
+        .bearer_auth(&viewer);
+    let seen: EventPage = seen.send().await.unwrap().json().await.unwrap();
+    assert_eq!(
+        json!(seen.items),
+        trail["items"],
+        "the edit, and no log-in or token"
+    );
     for (path, status) in [("audit", 403), ("audit/download", 403), ("events", 200)] {
         let reply = http
             .get(format!("{api}/{path}"))

@@ -12,11 +12,6 @@ use crate::Reprise;
 const MAX_NAME_BYTES: usize = 300;
 const MAX_DETAIL_BYTES: usize = 2_000;
 
-/// A command with one of these in it is for administrators' eyes.
-const ACCESS_WORDS: [&str; 9] = [
-    "log in", "log-in", "log out", "user", "group", "token", "password", "openid", "role",
-];
-
 impl Reprise {
     /// Records a change that was made, and returns once that is durable. `command` is like "Pause
     /// schedule", and `subject` names what it acted on. `detail` may be empty, and never holds a secret.
@@ -77,7 +72,7 @@ impl Reprise {
         let instances = Vec::from_iter(names().filter_map(|word| word.parse().ok()));
         Audit {
             severity: Severity::Info,
-            is_access: ACCESS_WORDS.iter().any(|word| command.contains(word)),
+            is_access: false,
             instance: instances.first().copied().filter(|_| instances.len() == 1),
             workflow: names().find(is_workflow).map(str::to_owned),
             action,

@@ -1,12 +1,17 @@
 //! Writes the event log: `events`, `audit` and `starts`.
 
+use std::time::Duration;
+
 use model::{EventKind, EventView, InstanceId, Severity, UserAction};
+use sqlx::Connection;
 
 use crate::{
     Result, Save, Store,
     rows::{Cell, Statement},
     writer::json,
 };
+
+const DOMAIN_WRITE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// It finds the workflow itself, so it must follow the instance's own row.
 pub(crate) const EVENTS: Statement = Statement {
@@ -105,11 +110,20 @@ impl Store {
         self.insert_events(&mut connection, Some(id), &events).await
     }
 
-    /// Safe to repeat.
+    /// Safe to repeat. These come most while the store is in trouble, so a silent connection is
+    /// given up, which lets the writer have a new one.
     pub async fn add_domain_events(&self, events: &[(i64, EventView)]) -> Result<()> {
-        let mut transaction = self.writes.begin_with(self.dialect.begin()).await?;
-        self.insert_events(&mut transaction, None, events).await?;
-        Ok(transaction.commit().await?)
+        let mut connection = self.writes.acquire().await?;
+        let write = async {
+            let mut transaction = connection.begin_with(self.dialect.begin()).await?;
+            self.insert_events(&mut transaction, None, events).await?;
+            Ok(transaction.commit().await?)
+        };
+        let outcome = tokio::time::timeout(DOMAIN_WRITE_TIMEOUT, write).await;
+        outcome.unwrap_or_else(|elapsed| {
+            drop(connection.detach());
+            Err(sqlx::Error::Io(elapsed.into()).into())
+        })
     }
 
     /// Safe to repeat.

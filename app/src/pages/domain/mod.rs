@@ -8,6 +8,7 @@ use model::{DomainView, HealthArea, HealthCheck, Severity, grouped, size};
 
 use crate::{
     components::{
+        commands::CommandTable,
         layout::{Facts, Panel, fact},
         navigator::Place,
         shell::Screen,
@@ -20,12 +21,15 @@ use crate::{
     },
 };
 
+const COMMANDS_SHOWN: u32 = 10;
+
 pub fn routes(base_path: &str) -> Router {
     Router::new().route(&format!("{base_path}/manage/domain"), get(show))
 }
 
 async fn show() -> Result<Response, Failed> {
     let domain = service().domain(&caller()).await?;
+    let entries = service().commands(&caller(), COMMANDS_SHOWN).await?;
     let checks = Vec::from_iter(domain.health.iter().map(check));
     let content = view! {
         <header class="heading">
@@ -39,6 +43,7 @@ async fn show() -> Result<Response, Failed> {
             {properties(&domain)}
         </div>
         {usage::panel(&domain)}
+        <Panel id="commands" title="Command history"><CommandTable entries /></Panel>
     };
     let screen = Screen {
         title: "Domain".to_owned(),

@@ -174,7 +174,7 @@ impl Search {
                 "Starts",
                 &[("", "With starts"), ("false", "Without starts")],
             ),
-            self.input("since", "From", "From: 12h, or a date"),
+            self.input("since", "From", "From: 12h, a date"),
             self.input("until", "To", "To: now"),
         ]);
         let pairs = self.pairs(&self.filter.at(None));
