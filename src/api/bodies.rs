@@ -20,7 +20,9 @@ pub struct InstanceQuery {
     #[schema(minimum = 1, maximum = 1000)]
     limit: Option<u32>,
     /// The `next` of the page before.
-    cursor: Option<InstanceId>,
+    cursor: Option<String>,
+    /// `-started` unless given. An order other than by start covers the newest 2,000 that match.
+    sort: Option<model::InstanceSort>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -36,6 +38,16 @@ pub struct Filters {
     /// The one that it failed on, or that its unfinished task uses.
     connection: Option<String>,
     cause: Option<CauseId>,
+    /// Created then or later, written as `since` is. With `had`, it is about that, in whole hours.
+    from: Option<String>,
+    /// Created before then.
+    to: Option<String>,
+    took: Option<model::DurationBand>,
+    /// As a report's row gives it.
+    #[schema(example = "failure:target_connection")]
+    had: Option<String>,
+    /// An id, or a part of the workflow's name, a parameter or an error.
+    search: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -2,8 +2,8 @@ use std::collections::BTreeMap;
 
 use axum::{extract::FromRequestParts, http::request::Parts};
 use model::{
-    EventView, InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailView, Page,
-    RecoveryPlan,
+    EventView, InstanceFilter, InstanceId, InstanceList, InstanceView, LogChunk, LogRequest,
+    MailView, RecoveryPlan,
 };
 use serde::Deserialize;
 
@@ -19,7 +19,7 @@ use super::{
 
 pub fn routes() -> Routes {
     routes! { "Instances":
-        GET "/instances" Viewer page "List instances, newest first";
+        GET "/instances" Viewer page "List instances, newest first unless sorted";
         GET "/instances/{id}" Viewer one "Get an instance";
         POST "/instances/{id}/cancel" Operator cancel "Cancel an instance, or one of its tasks";
         POST "/instances/{id}/abort" Operator abort "Abort an instance for good";
@@ -80,8 +80,8 @@ pub fn filter_of(fields: &BTreeMap<String, String>) -> model::Result<InstanceFil
     Ok(filter)
 }
 
-async fn page(call: Call, Filter(filter): Filter) -> Answer<Page<InstanceView>> {
-    answer(call.service.instances(&call.caller, filter).await)
+async fn page(call: Call, Filter(filter): Filter) -> Answer<InstanceList> {
+    answer(call.service.list_instances(&call.caller, filter).await)
 }
 
 async fn one(call: Call, Path(id): Id, Query(wait): Query<Wait>) -> Answer<InstanceView> {

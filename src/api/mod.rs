@@ -22,6 +22,7 @@ mod schemas;
 mod security;
 mod services;
 mod settings;
+mod statistics;
 mod table;
 mod transfer;
 mod values;
@@ -51,6 +52,7 @@ fn all() -> Routes {
         workflows::routes(),
         deployments::routes(),
         instances::routes(),
+        statistics::routes(),
         operations::routes(),
         logs::routes(),
         approvals::routes(),

@@ -66,7 +66,7 @@ async fn in_bulk(action: BulkAction, call: Call, mut fields: Fields<()>) -> Answ
             let message = "It is empty. Give at least one field, such as state or since.";
             return Err(Error::in_field("filter", message).into());
         }
-        (None, Some(filter)) => Chosen::Filter(filter_of(&filter)?),
+        (None, Some(filter)) => Chosen::Filter(filter_of(&filter)?.into()),
         _ => return Err(Error::in_field("ids", "Give either ids or a filter.").into()),
     };
     let dry_run = fields.take("dry_run")?;

@@ -305,9 +305,15 @@ pub struct Filter {
     pub criteria: Criteria,
     #[arg(long, default_value_t = model::DEFAULT_PAGE_SIZE)]
     pub limit: u32,
-    /// List those older than this one
-    #[arg(long, value_name = "ID")]
-    pub cursor: Option<InstanceId>,
+    /// Go on from where a page ended
+    #[arg(long)]
+    pub cursor: Option<model::ListCursor>,
+    /// started, duration, workflow or state. A minus before it puts the greatest first
+    #[arg(long, default_value_t, allow_hyphen_values = true)]
+    pub sort: model::InstanceSort,
+    /// Print all that match as CSV, in order of start
+    #[arg(long, conflicts_with_all = ["limit", "cursor"])]
+    pub csv: bool,
 }
 
 #[derive(Args)]

@@ -43,6 +43,15 @@ pub struct Criteria {
     /// An id from `reprise causes`
     #[arg(long, value_name = "ID")]
     cause: Option<CauseId>,
+    /// Created then or later, written as for --since
+    #[arg(long, value_name = "TIME")]
+    created_from: Option<Since>,
+    /// Created before then
+    #[arg(long, value_name = "TIME")]
+    created_before: Option<Since>,
+    /// An id, or a part of the workflow's name, a parameter or an error
+    #[arg(long, value_name = "TEXT")]
+    search: Option<String>,
 }
 
 impl From<Criteria> for InstanceFilter {
@@ -54,6 +63,9 @@ impl From<Criteria> for InstanceFilter {
             class,
             connection,
             cause,
+            created_from,
+            created_before,
+            search,
         }: Criteria,
     ) -> Self {
         Self {
@@ -65,6 +77,9 @@ impl From<Criteria> for InstanceFilter {
                 connection,
                 cause,
             },
+            from: created_from,
+            to: created_before,
+            search,
             ..Self::default()
         }
     }

@@ -1,6 +1,8 @@
 //! The commands that are clients of the API.
 
-use model::{InstanceId, InstanceView, Page, RecoveryPlan, StartRequest, WorkflowView};
+use std::io::Write;
+
+use model::{InstanceId, InstanceList, InstanceView, RecoveryPlan, StartRequest, WorkflowView};
 use reqwest::Method;
 use serde_json::json;
 
@@ -52,18 +54,35 @@ pub async fn wait_for(
 }
 
 pub async fn instances(client: &Client, filter: &Filter, out: Output) -> anyhow::Result<Exit> {
-    let query = model::InstanceFilter {
-        limit: Some(filter.limit),
-        cursor: filter.cursor,
+    let mut asked = model::InstanceFilter {
+        sort: filter.sort,
         ..filter.criteria.clone().into()
+    };
+    if filter.csv {
+        anyhow::ensure!(!out.json, "Give either --csv or --json.");
+        let request = client.request(Method::GET, &["instances.csv"]);
+        let mut file = client.send(request.query(&asked.pairs())).await?;
+        while let Some(part) = file.chunk().await? {
+            std::io::stdout().write_all(&part)?;
+        }
+        return Ok(Exit::Done);
     }
-    .pairs();
-    let page: Page<InstanceView> = client
-        .call(client.request(Method::GET, &["instances"]).query(&query))
-        .await?;
+    (asked.limit, asked.cursor) = (Some(filter.limit), filter.cursor.clone());
+    let request = client.request(Method::GET, &["instances"]);
+    let page: InstanceList = client.call(request.query(&asked.pairs())).await?;
     out.print(&page, || print::instances(&page.items))?;
+    if let Some(until) = page.looked_until {
+        let (count, until) = (model::grouped(model::LIST_WINDOW.into()), model::utc(until));
+        note(&format!(
+            "This covers {count} instances, as far as {until}. A filter reaches further."
+        ));
+    }
     if let Some(next) = page.next {
-        note(&format!("For older ones, add --cursor {next}"));
+        let which = match filter.sort {
+            model::InstanceSort::Newest => "older ones",
+            _ => "the next page",
+        };
+        note(&format!("For {which}, add --cursor {next}"));
     }
     super::holds::remind(client).await?;
     Ok(Exit::Done)

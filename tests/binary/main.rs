@@ -41,6 +41,7 @@ mod skips;
 mod smtp;
 mod sql_tasks;
 mod staging;
+mod statistics;
 mod story;
 mod strategies;
 mod transfer;

@@ -2,11 +2,14 @@
 
 use leptos::prelude::*;
 use model::{
-    ConnectionView, Error, FailureClass, InstanceFilter, InstanceId, InstanceState, Result,
+    ConnectionView, Error, FailureClass, InstanceFilter, InstanceState, ListCursor, Result,
     WorkflowView,
 };
 
-use super::field::{hidden, options_of};
+use super::{
+    field::{hidden, options_of},
+    period::typed_time,
+};
 use crate::web::{draft::Draft, link::Link};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -57,7 +60,7 @@ impl States {
 #[derive(Clone, Default)]
 pub struct Filter {
     pub states: States,
-    /// All but the states.
+    /// Its states are read only while `states` is all of them.
     pub rest: InstanceFilter,
 }
 
@@ -70,33 +73,53 @@ impl Filter {
             "class",
             "connection",
             "cause",
+            "took",
+            "had",
+            "search",
+            "sort",
             "cursor",
         ] {
             rest.set(name, query.get(name))?;
         }
-        let states = query
-            .filled("state")
-            .map_or(Ok(States::All), States::parse)?;
+        (rest.from, rest.to) = (typed_time(query, "from")?, typed_time(query, "to")?);
+        let states = match query.filled("state") {
+            Some(several) if several.contains(',') => {
+                rest.set("state", several)?;
+                States::All
+            }
+            word => word.map_or(Ok(States::All), States::parse)?,
+        };
         Ok(Self { states, rest })
     }
 
+    pub fn of(mut rest: InstanceFilter) -> Self {
+        let states = match rest.states[..] {
+            [one] => States::One(one),
+            _ => States::All,
+        };
+        rest.states.retain(|_| states == States::All);
+        Self { states, rest }
+    }
+
     pub fn request(&self) -> InstanceFilter {
-        InstanceFilter {
-            states: self.states.members(),
-            ..self.rest.clone()
+        let mut request = self.rest.clone();
+        if self.states != States::All {
+            request.states = self.states.members();
         }
+        request
     }
 
     pub fn on(&self, page: Link) -> Link {
-        page.with_some("state", self.state_word())
-            .with_all(self.rest.pairs())
+        let mut pairs = self.rest.pairs();
+        pairs.retain(|(name, _)| *name != "state" || self.states == States::All);
+        page.with_some("state", self.state_word()).with_all(pairs)
     }
 
     pub fn link(&self) -> Link {
         self.on(Link::monitor())
     }
 
-    pub fn at(&self, cursor: Option<InstanceId>) -> Self {
+    pub fn at(&self, cursor: Option<ListCursor>) -> Self {
         let mut moved = self.clone();
         moved.rest.cursor = cursor;
         moved
@@ -159,9 +182,12 @@ pub fn FilterForm<'a>(
         ),
         select("workflow", "Workflow", "All workflows", workflows.collect()),
     ];
+    let link = filter.at(None).link();
+    let has_field = |name| ["cause", "since", "class", "connection", "workflow"].contains(name);
+    let others = link.query().iter().filter(|(name, _)| !has_field(name));
     view! {
-        <form class="actions filters" role="search" method="get" action=page.path()>
-            {filter.state_word().map(|word| hidden("state", word))} {cause} {fields}
+        <form class="actions filters" role="search" aria-label="Filters" method="get" action=page.path()>
+            {others.map(|(name, value)| hidden(name, value)).collect_view()} {cause} {fields}
             <button class="button" data-press-on-change>"Filter"</button>
         </form>
     }

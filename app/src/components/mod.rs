@@ -11,6 +11,7 @@ pub mod lacks;
 pub mod layout;
 pub mod mail;
 pub mod navigator;
+pub mod period;
 pub mod services;
 pub mod shell;
 pub mod shortcuts;

@@ -43,7 +43,7 @@ impl Tab {
 #[allow(dead_code)]
 pub enum Place {
     Summary,
-    Monitor(Filter),
+    Monitor(Box<Filter>),
     Causes,
     Instance,
     Approvals,

@@ -3,8 +3,8 @@
 use axum::{Form, extract::Query, response::Response};
 use leptos::prelude::*;
 use model::{
-    BulkAction, BulkItem, BulkReport, BulkRequest, Chosen, Error, InstanceId, InstanceView,
-    RecoverRequest, Result, counted, grouped,
+    BulkAction, BulkItem, BulkReport, BulkRequest, Chosen, Error, InstanceFilter, InstanceId,
+    InstanceView, RecoverRequest, Result, counted, grouped,
 };
 
 use super::instance::{parse_id, recover_request};
@@ -155,7 +155,10 @@ impl Asked {
 pub async fn confirm(Query(pairs): Query<Pairs>) -> Result<Response, Failed> {
     let asked = Asked::parse(pairs)?;
     let chosen = match asked.ticked.as_slice() {
-        [] => Chosen::Filter(asked.filter.request()),
+        [] => Chosen::Filter(Box::new(InstanceFilter {
+            sort: Default::default(),
+            ..asked.filter.request()
+        })),
         ids => Chosen::Ids(ids.to_vec()),
     };
     let report = asked.run(chosen, true).await?;

@@ -46,6 +46,14 @@ pub fn pages(mount: &Mount) -> Router {
 
     let mut router = Router::new()
         .route(&at("/monitor"), get(monitor::show))
+        .route(&at("/monitor/instances.csv"), get(monitor::download))
+        .route(&at("/monitor/summary"), get(crate::pages::summary::show))
+        .route(&at("/reports"), get(crate::pages::reports::first))
+        .route(&at("/reports/{name}"), get(crate::pages::reports::show))
+        .route(
+            &at("/reports/{name}/download"),
+            get(crate::pages::reports::download),
+        )
         .route(&at("/monitor/causes"), get(causes::show))
         .route(&at("/monitor/bulk"), get(bulk::confirm).post(bulk::act))
         .route(

@@ -68,6 +68,7 @@ pub struct Engine {
     pub(crate) scheduler: Scheduler,
     pub(crate) this_node: crate::nodes::ThisNode,
     pub(crate) mailer: Mailer,
+    pub(crate) counter: crate::counter::Counter,
     pub(crate) completions: crate::waits::Completions,
     pub(crate) file_watch: crate::waits::FileWatch,
     pub(crate) capture_board: crate::captures::Board,
@@ -137,6 +138,7 @@ impl Engine {
             scheduler: Scheduler::default(),
             this_node: crate::nodes::ThisNode::new(now),
             mailer: Mailer::default(),
+            counter: Default::default(),
             completions: Default::default(),
             file_watch: Default::default(),
             capture_board: Default::default(),
@@ -172,6 +174,7 @@ impl Engine {
             crate::nodes::measure(engine.clone());
             tokio::spawn(crate::domain_log::run(engine.clone()));
             tokio::spawn(crate::cleaner::run(engine.clone()));
+            tokio::spawn(crate::counter::run(engine.clone()));
         }
         // Only now, so that a queued instance cannot slip past one that is being taken up.
         tokio::spawn(admission::run(engine.clone()));

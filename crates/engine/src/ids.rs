@@ -2,12 +2,11 @@
 
 use std::sync::Mutex;
 
-use model::Timestamp;
+use model::{InstanceId, Timestamp};
 
-/// 2025-01-01, which leaves room until 2094.
-const FIRST_MILLISECOND: i64 = 1_735_689_600_000;
+const FIRST_MILLISECOND: i64 = InstanceId::FIRST_MILLISECOND;
 const SEQUENCE_BITS: u32 = 12;
-const SLOT_BITS: u32 = 10;
+const SLOT_BITS: u32 = InstanceId::LOW_BITS - SEQUENCE_BITS;
 pub(crate) const SLOTS: i64 = 1 << SLOT_BITS;
 
 /// For the rare record of a process that holds no slot. Chance stands in for slot and sequence.
@@ -44,14 +43,12 @@ impl Ids {
 
     /// No id that is made at `time` or later is less.
     pub fn least_at(time: Timestamp) -> i64 {
-        let milliseconds = (time.as_millisecond() - FIRST_MILLISECOND).max(0);
-        milliseconds.saturating_mul(1 << (SLOT_BITS + SEQUENCE_BITS))
+        InstanceId::least_at(time).0
     }
 
     /// When an id was made.
     pub fn time_of(id: i64) -> Timestamp {
-        let milliseconds = (id >> (SLOT_BITS + SEQUENCE_BITS)) + FIRST_MILLISECOND;
-        Timestamp::from_millisecond(milliseconds).expect("every id is from before 2095")
+        InstanceId(id).created_at()
     }
 
     pub fn slot_of(id: i64) -> i64 {

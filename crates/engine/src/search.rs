@@ -1,26 +1,21 @@
 //! Finds instances by filter, and groups those that have failed by cause.
 
-use model::{CauseGroup, InstanceFilter, InstanceId, MAX_CAUSES, Result};
+use model::{CauseGroup, Error, InstanceFilter, MAX_CAUSES, Result};
 use store::Search;
 
-use crate::{Engine, ids::Ids};
+use crate::Engine;
 
 impl Engine {
     pub fn search<'a>(&self, filter: &'a InstanceFilter, limit: u32) -> Search<'a> {
-        let since = filter
-            .trouble
-            .since
-            .as_ref()
-            .map(|it| it.at(self.clock.now()));
-        Search {
-            filter,
-            since: since.map(|time| (time, InstanceId(Ids::least_at(time)))),
-            limit,
-        }
+        Search::new(filter, self.clock.now(), limit)
     }
 
     /// The store has only the causes' ids, so that no error is kept beside its sealed attempt.
     pub async fn causes(&self, filter: &InstanceFilter) -> Result<Vec<CauseGroup>> {
+        if filter.text().is_some() {
+            let message = "Causes cannot be searched for text. Search the list of instances.";
+            return Err(Error::in_field("search", message));
+        }
         let counts = self.store.causes(&self.search(filter, MAX_CAUSES)).await?;
         let ids: Vec<_> = counts.iter().map(|(_, _, latest)| *latest).collect();
         let examples = self.store.instances_by_id(&ids).await?;

@@ -273,6 +273,7 @@ impl Step<'_> {
         self.edit_child(position).was_recovered = true;
         let attempt = self.edit(position);
         (attempt.sequel, attempt.retries_spent) = (Sequel::Again, 0);
+        attempt.revival = Some(model::RecoveryWay::ByHand);
         let task = attempt.task.clone();
         for handler in handlers() {
             if let Some(position) = self.latest.0[handler] {

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use model::{
-    AttemptState, FailureClass, FailureSessionView, RecoveryMode, RecoverySettings, Severity,
-    Timestamp, between, elapsed,
+    AttemptState, FailureClass, FailureSessionView, RecoveryMode, RecoverySettings, RecoveryWay,
+    Severity, Timestamp, between, elapsed,
 };
 use serde::{Deserialize, Serialize};
 
@@ -193,6 +193,10 @@ impl Step<'_> {
     pub(crate) fn spend_wait(&mut self, position: usize) {
         let attempt = &self.instance.attempts[position];
         let task = attempt.task.clone();
+        let way = match attempt.sequel {
+            Sequel::Recovery => RecoveryWay::Automatic,
+            _ => RecoveryWay::Retry,
+        };
         let message = match attempt.sequel {
             Sequel::Retry { .. } => format!("Retry {} started.", attempt.retries_spent),
             Sequel::Recovery => {
@@ -207,7 +211,8 @@ impl Step<'_> {
             }
             _ => return,
         };
-        self.edit(position).sequel = Sequel::Again;
+        let attempt = self.edit(position);
+        (attempt.sequel, attempt.revival) = (Sequel::Again, Some(way));
         self.record(Severity::Info, Some(&task), message);
     }
 

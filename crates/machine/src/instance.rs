@@ -113,6 +113,9 @@ pub struct Attempt {
     pub retries_spent: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub sequel: Sequel,
+    /// What set its task going again after it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revival: Option<model::RecoveryWay>,
 }
 
 /// Why an attempt has not begun its work.

@@ -8,7 +8,7 @@ pub(crate) fn receipts(instance: &Instance) -> Vec<Receipt> {
     instance.latest_passes().iter().map(receipt).collect()
 }
 
-fn receipt(pass: &Pass<'_>) -> Receipt {
+pub(crate) fn receipt(pass: &Pass<'_>) -> Receipt {
     let mut attempts = Vec::new();
     let (mut read, mut milliseconds_of_work) = (0, 0);
     let (mut saved_rows, mut saved_milliseconds) = (0, 0);

@@ -39,6 +39,7 @@ impl Step<'_> {
             let attempt = self.edit(position);
             attempt.sequel = sequel;
             attempt.retries_spent = 0;
+            attempt.revival = Some(model::RecoveryWay::ByHand);
         }
         self.instance.sessions.clear();
         self.instance.recoveries = self.instance.recoveries.saturating_add(1);

@@ -100,6 +100,7 @@ impl Step<'_> {
             moving: None,
             retries_spent,
             sequel: Sequel::Stands,
+            revival: None,
         });
         self.edit(position);
         if self.time_out_of(position).is_some() {

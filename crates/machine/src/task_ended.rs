@@ -143,6 +143,7 @@ impl Step<'_> {
         self.close_with(position, AttemptState::Interrupted, now, failure);
         if self.context.workflow.recovery == RecoveryMode::Automatic {
             self.edit(position).sequel = Sequel::Again;
+            self.edit(position).revival = Some(model::RecoveryWay::Automatic);
         } else {
             self.follow_recovery_mode(position);
         }

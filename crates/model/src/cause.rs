@@ -5,7 +5,10 @@ use std::{fmt, str::FromStr};
 use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, FailureClass, InstanceFilter, InstanceId, InstanceState, Result, Timestamp};
+use crate::{
+    Error, FailureClass, InstanceFilter, InstanceId, InstanceSort, InstanceState, MAX_SEARCH_CHARS,
+    Result, TimeZone, Timestamp,
+};
 
 /// Instances that failed in the same way share one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +53,33 @@ impl Since {
         match self.moment {
             Moment::At(time) => time,
             Moment::Ago(time) => now.checked_sub(time).unwrap_or(Timestamp::MIN),
+        }
+    }
+}
+
+impl Since {
+    /// As a browser's field for a date and a time gives it. Other text is read as usual.
+    pub fn typed(text: &str, zone: &TimeZone) -> Result<Self, &'static str> {
+        text.parse().or_else(|advice| {
+            let local: jiff::civil::DateTime = text.parse().map_err(|_| advice)?;
+            zone.to_timestamp(local).map(Self::from).map_err(|_| advice)
+        })
+    }
+
+    /// The time, unless it is told by how long ago it was.
+    pub fn fixed(&self) -> Option<Timestamp> {
+        match self.moment {
+            Moment::At(time) => Some(time),
+            Moment::Ago(_) => None,
+        }
+    }
+}
+
+impl From<Timestamp> for Since {
+    fn from(time: Timestamp) -> Self {
+        Self {
+            text: time.to_string(),
+            moment: Moment::At(time),
         }
     }
 }
@@ -149,10 +179,21 @@ impl InstanceFilter {
             "class" => self.trouble.class = Some(parsed(name, text)?),
             "connection" => self.trouble.connection = Some(text.to_owned()),
             "cause" => self.trouble.cause = Some(parsed(name, text)?),
+            "from" => self.from = Some(parsed(name, text)?),
+            "to" => self.to = Some(parsed(name, text)?),
+            "took" => self.took = Some(parsed(name, text)?),
+            "had" => self.had = Some(parsed(name, text)?),
+            "search" if text.chars().count() > MAX_SEARCH_CHARS => {
+                let message = format!("Give up to {MAX_SEARCH_CHARS} characters.");
+                return Err(Error::in_field(name, message));
+            }
+            "search" => self.search = Some(text.to_owned()),
+            "sort" => self.sort = parsed(name, text)?,
             "limit" => self.limit = Some(parsed(name, text)?),
             "cursor" => self.cursor = Some(parsed(name, text)?),
             _ => {
-                let known = "workflow, state, since, class, connection, cause, limit and cursor";
+                let known = "workflow, state, since, class, connection, cause, from, to, took, had, search, \
+                             sort, limit and cursor";
                 return Err(Error::in_field(
                     name,
                     format!("unknown field: the filters are {known}."),
@@ -160,6 +201,16 @@ impl InstanceFilter {
             }
         }
         Ok(())
+    }
+
+    /// The instance that is searched for by its id.
+    pub fn id(&self) -> Option<InstanceId> {
+        self.search.as_ref()?.trim().parse().ok()
+    }
+
+    /// What is searched for, unless that is an id.
+    pub fn text(&self) -> Option<&str> {
+        self.search.as_deref().filter(|_| self.id().is_none())
     }
 
     /// The fields that are set, as [`set`](Self::set) takes them.
@@ -173,8 +224,17 @@ impl InstanceFilter {
             ("connection", trouble.connection),
             ("cause", trouble.cause.map(String::from)),
             ("workflow", self.workflow.clone()),
+            ("from", self.from.clone().map(String::from)),
+            ("to", self.to.clone().map(String::from)),
+            ("took", self.took.map(|it| it.to_string())),
+            ("had", self.had.as_ref().map(|it| it.to_string())),
+            ("search", self.search.clone()),
+            (
+                "sort",
+                (self.sort != InstanceSort::Newest).then(|| self.sort.to_string()),
+            ),
             ("limit", self.limit.map(|it| it.to_string())),
-            ("cursor", self.cursor.map(String::from)),
+            ("cursor", self.cursor.clone().map(String::from)),
         ];
         let fields = fields.into_iter();
         fields

@@ -2,6 +2,8 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Timestamp;
+
 /// Crockford's base 32, which leaves out the letters that people misread.
 const DIGITS: &[u8; 32] = b"0123456789abcdefghjkmnpqrstvwxyz";
 const ID_LENGTH: usize = 13;
@@ -12,6 +14,24 @@ const ID_LENGTH: usize = 13;
 #[cfg_attr(feature = "openapi", schema(value_type = String, pattern = "^[0-7][0-9a-hjkmnp-tv-z]{12}$"))]
 #[serde(into = "String", try_from = "String")]
 pub struct InstanceId(pub i64);
+
+impl InstanceId {
+    /// 2025-01-01, which leaves room until 2094.
+    pub const FIRST_MILLISECOND: i64 = 1_735_689_600_000;
+    /// The bits below an id's milliseconds.
+    pub const LOW_BITS: u32 = 22;
+
+    /// No id that is made at `time` or later is less.
+    pub fn least_at(time: Timestamp) -> Self {
+        let milliseconds = (time.as_millisecond() - Self::FIRST_MILLISECOND).max(0);
+        Self(milliseconds.saturating_mul(1 << Self::LOW_BITS))
+    }
+
+    pub fn created_at(self) -> Timestamp {
+        Timestamp::from_millisecond((self.0 >> Self::LOW_BITS) + Self::FIRST_MILLISECOND)
+            .expect("an id has room for 140 years")
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("\"{0}\" is not an instance id, which has {ID_LENGTH} letters and digits")]

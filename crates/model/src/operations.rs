@@ -84,7 +84,7 @@ impl BulkAction {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Chosen {
     Ids(Vec<InstanceId>),
-    Filter(InstanceFilter),
+    Filter(Box<InstanceFilter>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

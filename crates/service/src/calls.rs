@@ -189,19 +189,16 @@ impl Service for Reprise {
         self.engine.wait(id).await
     }
 
-    async fn instances(&self, _: &Caller, filter: InstanceFilter) -> Result<Page<InstanceView>> {
-        let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
-        let search = self.engine.search(&filter, limit + 1);
-        let found = self.engine.store.search(&search).await?;
-        let mut items = Vec::new();
-        for stored in found.iter().take(limit as usize) {
-            items.push(self.engine.view(&stored.instance).await?);
-        }
-        let next = items
-            .last()
-            .filter(|_| found.len() > items.len())
-            .map(|last| last.id);
-        Ok(Page { items, next })
+    async fn instances(
+        &self,
+        caller: &Caller,
+        filter: InstanceFilter,
+    ) -> Result<Page<InstanceView>> {
+        let list = model::Statistics::list_instances(self, caller, filter).await?;
+        Ok(Page {
+            items: list.items,
+            next: list.next.map(|cursor| cursor.id),
+        })
     }
 
     async fn instance(&self, _: &Caller, id: InstanceId) -> Result<InstanceView> {

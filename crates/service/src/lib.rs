@@ -19,6 +19,7 @@ mod outbox;
 mod schedules;
 mod services;
 mod settings;
+mod statistics;
 mod transfer;
 mod values;
 mod workflows;

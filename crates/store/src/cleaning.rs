@@ -18,6 +18,8 @@ const PARTS: &[(&str, &str)] = &[
     ("troubles", "id"),
     ("start_keys", "instance_id"),
     ("inboxes", "instance_id"),
+    ("facts", "instance_id"),
+    ("uncounted", "id"),
 ];
 
 /// Rows that go by their age alone.

@@ -213,6 +213,22 @@ impl Dialect {
         }
     }
 
+    /// Whether the column fits a pattern in lower case, whatever the case of its ASCII letters.
+    pub fn is_like(self, column: &str, pattern: &str) -> String {
+        match self {
+            Self::Sqlite => format!("{column} LIKE {pattern}"),
+            Self::Postgres => format!("lower({column} COLLATE \"C\") LIKE {pattern}"),
+        }
+    }
+
+    /// Looks each of a query's ids up. With `IN`, PostgreSQL may choose to read the whole table.
+    pub fn is_among(self, column: &str, query: &str) -> String {
+        match self {
+            Self::Sqlite => format!("{column} IN ({query})"),
+            Self::Postgres => format!("{column} = ANY (ARRAY({query}))"),
+        }
+    }
+
     /// `(?,?),(?,?)`. SQLite looks each `$N` up in a list, which is slow in a long statement.
     pub fn placeholders(self, rows: usize, columns: usize) -> String {
         let mut sql = String::new();

@@ -1,8 +1,15 @@
 //! Which mappings have rejects, and how many of them have been dealt with.
 
 use model::{InboxSummary, InstanceId};
+use sqlx::AssertSqlSafe;
 
 use crate::{Result, Store};
+
+/// Of the inbox that a row of `attempts` belongs to.
+const REJECTED: &str = "(SELECT sum(rejected) FROM attempts AS same WHERE same.instance_id = attempts.instance_id \
+    AND same.task = attempts.task AND same.pass = attempts.pass)";
+const RESOLVED: &str = "coalesce((SELECT resolved FROM inboxes WHERE inboxes.instance_id = attempts.instance_id \
+    AND inboxes.task = attempts.task AND inboxes.pass = attempts.pass), 0)";
 
 impl Store {
     /// Newest first, with all the inboxes of at most `instances` instances.
@@ -12,19 +19,24 @@ impl Store {
         before: Option<InstanceId>,
         instances: u32,
     ) -> Result<Vec<InboxSummary>> {
-        let rows: Vec<(i64, String, String, i64, i64, i64)> = sqlx::query_as(
-            "WITH counted AS (
-                SELECT instance_id, task, pass, CAST(sum(rejected) AS BIGINT) AS rejected FROM attempts
-                WHERE rejected > 0 AND instance_id < $1 GROUP BY instance_id, task, pass),
-             wanted AS (
-                SELECT counted.*, coalesce(resolved, 0) AS resolved
-                FROM counted LEFT JOIN inboxes USING (instance_id, task, pass)
-                WHERE $2 = 0 OR rejected > coalesce(resolved, 0))
-             SELECT instance_id, workflow, task, pass, rejected, resolved
-             FROM wanted JOIN instances ON id = instance_id
-             WHERE instance_id IN (SELECT DISTINCT instance_id FROM wanted ORDER BY instance_id DESC LIMIT $3)
-             ORDER BY instance_id DESC, task, pass",
-        )
+        // The index on `settled` has only the open ones, and now and then one that is open no more.
+        let candidates = match open_only {
+            true => format!("rejected > settled AND {REJECTED} > {RESOLVED}"),
+            false => "rejected > 0".to_owned(),
+        };
+        let page = self.dialect.is_among(
+            "instance_id",
+            &format!(
+                "SELECT DISTINCT instance_id FROM attempts WHERE {candidates} AND instance_id < $1 \
+             ORDER BY instance_id DESC LIMIT $3"
+            ),
+        );
+        let rows: Vec<(i64, String, String, i64, i64, i64)> = sqlx::query_as(AssertSqlSafe(format!(
+            "SELECT instance_id, (SELECT workflow FROM instances WHERE id = instance_id), task, pass, \
+             CAST(sum(rejected) AS BIGINT), {RESOLVED} FROM attempts WHERE rejected > 0 AND {page} \
+             GROUP BY instance_id, task, pass HAVING $2 = 0 OR sum(rejected) > {RESOLVED} \
+             ORDER BY instance_id DESC, task, pass"
+        )))
         .bind(before.map_or(i64::MAX, |id| id.0))
         .bind(i64::from(open_only))
         .bind(i64::from(instances))
@@ -62,6 +74,12 @@ impl Store {
         .bind(resolved as i64)
         .execute(&self.writes)
         .await?;
+        let settle = format!(
+            "UPDATE attempts SET settled = rejected \
+             WHERE instance_id = $1 AND rejected > settled AND {REJECTED} <= {RESOLVED}"
+        );
+        let settle = sqlx::query(AssertSqlSafe(settle)).bind(id.0);
+        settle.execute(&self.writes).await?;
         Ok(saved.rows_affected() > 0)
     }
 }

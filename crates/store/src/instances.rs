@@ -112,15 +112,12 @@ impl Store {
         let filter = &model::InstanceFilter {
             workflow: workflow.map(str::to_owned),
             states: states.to_vec(),
-            cursor: before,
+            cursor: before.map(Into::into),
             ..Default::default()
         };
-        self.search(&crate::Search {
-            filter,
-            since: None,
-            limit,
-        })
-        .await
+        // This filter has no time in it.
+        let search = crate::Search::new(filter, model::Timestamp::UNIX_EPOCH, limit);
+        self.search(&search).await
     }
 
     /// The latest instance of each workflow that was ever deployed.

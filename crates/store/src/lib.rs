@@ -27,10 +27,12 @@ mod sealed;
 mod search;
 mod settings;
 mod start_keys;
+mod statistics;
 mod tenancy;
 mod tokens;
 mod versions;
 mod waits;
+mod window;
 mod writer;
 
 use std::{fs::File, sync::Arc};
@@ -59,8 +61,10 @@ pub use sealed::Connection;
 pub use search::Search;
 pub use settings::Setting;
 pub use start_keys::StartKey;
+pub use statistics::{AlertRecord, Counted, Total};
 pub use tokens::{Credential, TokenChange};
 pub use versions::{Origin, StoredVersion};
+pub use window::Window;
 pub use writer::{Outage, Save, Saved};
 
 #[derive(Clone)]

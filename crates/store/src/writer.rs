@@ -17,6 +17,7 @@ use crate::{
     dialect::Dialect,
     instances::{attempt_purpose, params_key},
     rows::{Cell, Statement},
+    statistics::notes,
 };
 
 const MAX_SAVES_PER_COMMIT: usize = 512;
@@ -67,6 +68,7 @@ pub(crate) struct Queued {
     start_key: Option<StartKey>,
     /// The cells for each of [`TABLES`], row after row.
     cells: [Vec<Cell>; TABLES.len()],
+    completion: Option<notes::Completion>,
     reply: oneshot::Sender<Saved>,
 }
 
@@ -78,16 +80,20 @@ const CLAIM_KEYS: Statement = Statement {
         WHERE start_keys.instance_id = excluded.instance_id RETURNING instance_id",
 };
 
-/// Every statement is safe to repeat, because a commit's reply can be lost.
-const TABLES: [Statement; 6] = [
+/// Every statement is safe to repeat, because a commit's reply can be lost. The first returns the
+/// ids that it kept, and negates those whose state was so already.
+const TABLES: [Statement; 7] = [
     Statement {
-        head: "INSERT INTO instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, business_date, body)",
-        columns: 11,
+        head: "INSERT INTO instances (id, workflow, params_key, state, started, owner, epoch, revision, save_key, business_date, took, band, body)",
+        columns: 13,
         tail: "ON CONFLICT (id) DO UPDATE SET params_key = excluded.params_key, state = excluded.state, \
             started = excluded.started, owner = excluded.owner, epoch = excluded.epoch, \
-            revision = excluded.revision, save_key = excluded.save_key, body = excluded.body \
+            revision = excluded.revision, save_key = excluded.save_key, body = excluded.body, \
+            took = excluded.took, band = excluded.band, \
+            state_is_new = CASE WHEN instances.state = excluded.state THEN 0 ELSE 1 END \
             WHERE instances.save_key = excluded.save_key \
-            OR (instances.epoch <= excluded.epoch AND instances.revision = excluded.revision - 1) RETURNING id",
+            OR (instances.epoch <= excluded.epoch AND instances.revision = excluded.revision - 1) \
+            RETURNING id * (2 * state_is_new - 1)",
     },
     Statement {
         head: "INSERT INTO attempts (instance_id, task, number, position, pass, rejected, asks, body)",
@@ -110,6 +116,7 @@ const TABLES: [Statement; 6] = [
             <> (excluded.state, excluded.at, excluded.cause, excluded.source, excluded.target)",
     },
     crate::event_log::STARTS,
+    notes::UNCOUNTED,
 ];
 
 pub(crate) const EVENTS: &Statement = &TABLES[2];
@@ -155,6 +162,8 @@ impl Store {
             Integer(lease.revision),
             Integer(save.key),
             Text(instance.date.to_string()),
+            Integer(instance.took().unwrap_or(-1)),
+            Integer(notes::band(instance.took())),
             Text(json(instance)),
         ];
         let attempts = save.attempts.iter().flat_map(|&position| {
@@ -203,6 +212,7 @@ impl Store {
         let events = events.flat_map(|(key, it)| self.event_cells(*key, Some(instance.id), it));
         let mails = save.mails.iter();
         let mails = mails.flat_map(|(key, letter)| mail_cells(*key, Some(instance.id), letter));
+        let (uncounted, completion) = notes::of_save(instance, lease.revision);
         let (reply, outcome) = oneshot::channel();
         let cells = [
             head,
@@ -211,6 +221,7 @@ impl Store {
             mails.collect(),
             troubles.collect(),
             self.start_cells(&save),
+            uncounted,
         ];
         // The writer ends only with the runtime, and then no answer is the true one.
         let _ = self.saves.send(Queued {
@@ -218,6 +229,7 @@ impl Store {
             id,
             start_key: save.start_key,
             cells,
+            completion,
             reply,
         });
         match outcome.await {
@@ -340,14 +352,19 @@ async fn commit(
     let holders: HashSet<i64> = holders.into_iter().collect();
 
     let mut kept = HashSet::with_capacity(batch.len());
+    let mut changed = HashSet::new();
     for (index, table) in TABLES.iter().enumerate() {
         let saves = batch.iter().filter(|save| match index {
             0 => save.start_key.is_none() || holders.contains(&save.id),
             _ => kept.contains(&save.id),
         });
         let cells: Vec<&Cell> = saves.flat_map(|save| &save.cells[index]).collect();
-        kept.extend(table.run(&mut transaction, dialect, &cells).await?);
+        let ids = table.run(&mut transaction, dialect, &cells).await?;
+        kept.extend(ids.iter().map(|id| id.abs()));
+        changed.extend(ids);
     }
+    let completions = batch.iter().flat_map(|save| &save.completion).collect();
+    notes::note_completions(&mut transaction, dialect, completions, &changed).await?;
     transaction.commit().await?;
     Ok(kept)
 }

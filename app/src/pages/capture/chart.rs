@@ -11,7 +11,7 @@ const MAX_MINUTES: u64 = 10;
 const LONGEST_SAMPLE_SECONDS: f64 = 5.0;
 
 /// The least of 1, 2, 5, 10, 20 and so on that is no less than `peak`.
-fn top_of_scale(peak: u64) -> u64 {
+pub fn top_of_scale(peak: u64) -> u64 {
     let power = 10_u64.pow(peak.max(1).ilog10());
     let mut steps = [1, 2, 5].into_iter().map(|step| step * power);
     steps

@@ -1,7 +1,7 @@
 //! One capture. Its card is on other pages too, and its buttons all lead here.
 
 pub mod card;
-mod chart;
+pub(super) mod chart;
 mod dialogs;
 mod verification;
 

@@ -34,12 +34,18 @@ impl Operations for Reprise {
                     "It stands for all that match, so it takes no limit or cursor.",
                 ));
             }
+            Chosen::Filter(filter) if !filter.sort.is_by_start() => {
+                let message = "It stands for all that match, so it takes no sort.";
+                return Err(Error::in_field("filter", message));
+            }
             Chosen::Filter(mut filter) => {
                 if filter.states.is_empty() {
                     filter.states = action.usual_states();
                 }
-                let search = self.engine.search(&filter, MAX_BULK as u32 + 1);
-                let ids = self.engine.store.search_ids(&search).await?;
+                if filter.had.is_some() {
+                    self.engine.counted().await;
+                }
+                let ids = self.engine.listed_ids(&filter, MAX_BULK as u32 + 1).await?;
                 if ids.is_empty() {
                     self.refuse_unknown_names(&filter).await?;
                 }

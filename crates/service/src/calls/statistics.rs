@@ -1,7 +1,39 @@
-use async_trait::async_trait;
-use model::Statistics;
+//! The list of instances, the summary and the reports. Every role may read them.
 
-use crate::Reprise;
+use async_trait::async_trait;
+use model::{
+    AttentionItem, Caller, DEFAULT_PAGE_SIZE, InstanceFilter, InstanceList, MAX_REPORT_ROWS,
+    ReportKind, ReportTable, Result, Statistics, StatisticsQuery, SummaryStatistics,
+};
+
+use crate::{Reprise, inbox::page_size};
 
 #[async_trait]
-impl Statistics for Reprise {}
+impl Statistics for Reprise {
+    async fn list_instances(&self, _: &Caller, filter: InstanceFilter) -> Result<InstanceList> {
+        let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
+        if filter.had.is_some() {
+            self.engine.counted().await;
+        }
+        self.engine.list(&filter, limit).await
+    }
+
+    async fn attention(&self, caller: &Caller) -> Result<Vec<AttentionItem>> {
+        self.attention_items(caller).await
+    }
+
+    async fn summary(&self, _: &Caller, query: StatisticsQuery) -> Result<SummaryStatistics> {
+        self.figures(&query).await?.summary().await
+    }
+
+    async fn report(
+        &self,
+        _: &Caller,
+        kind: ReportKind,
+        query: StatisticsQuery,
+        rows: u32,
+    ) -> Result<ReportTable> {
+        let figures = self.figures(&query).await?;
+        figures.report(kind, rows.min(MAX_REPORT_ROWS)).await
+    }
+}

@@ -5,6 +5,7 @@ mod captures;
 mod logs;
 mod releases;
 mod schedules;
+mod statistics;
 mod troubles;
 
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -26,6 +27,7 @@ use self::releases::{
     deleted_workflow_keeps_its_versions_and_files, release_is_kept_whole_or_not_at_all,
 };
 use self::schedules::*;
+use self::statistics::*;
 use self::troubles::{
     filters_and_causes_follow_each_save, one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
 };
@@ -87,6 +89,7 @@ fn instance(id: i64, output: &str) -> Instance {
         moving: None,
         retries_spent: 0,
         sequel: Sequel::Stands,
+        revival: None,
     });
     instance
 }
@@ -375,6 +378,8 @@ on_both! {
     bounded_search_goes_on_without_a_gap_or_a_repeat,
     instance_goes_whole_and_leaves_the_mail_that_covers_another,
     older_store_keeps_its_events_and_starts,
+    each_instance_counts_once_however_often_it_is_saved_and_by_whom_it_is_counted,
+    history_from_before_the_statistics_is_counted,
     filters_and_causes_follow_each_save,
     one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
     completions_are_found_by_date_and_approvals_only_while_they_ask,

@@ -81,9 +81,8 @@ pub async fn filters_and_causes_follow_each_save(url: &str) {
         }
         let since = filter.trouble.since.as_ref().map(|_| (NOW, InstanceId(5)));
         let search = Search {
-            filter: &filter,
             since,
-            limit: 10,
+            ..Search::new(&filter, NOW, 10)
         };
         let ids = store.search_ids(&search).await.unwrap();
         let whole = store.search(&search).await.unwrap();

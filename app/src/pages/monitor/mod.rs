@@ -1,15 +1,18 @@
-//! The list of instances.
+//! Monitor → Execution Statistics: the list of instances.
+
+mod controls;
 
 use axum::{extract::Query, response::Response};
 use leptos::prelude::*;
 use model::{
-    AttemptState, InstanceState, InstanceView, Page, Result, WorkflowView, counted, grouped,
+    AttemptState, InstanceList, InstanceSheet, InstanceSort, InstanceState, InstanceView, Result,
+    WorkflowView, counted, grouped,
 };
 
 use crate::{
     components::{
         instance_filter::{Filter, FilterForm},
-        layout::{Column, Empty, Pager, Table},
+        layout::Empty,
         navigator::Place,
         shell::Screen,
         status::{InstanceStatus, ProgressBar, capitalized},
@@ -19,6 +22,7 @@ use crate::{
         context::{caller, service},
         draft::Draft,
         failure::Failed,
+        file_in_parts::stream_file,
         link::Link,
     },
 };
@@ -26,31 +30,27 @@ use crate::{
 pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     let (service, caller) = (service(), caller());
     let filter = Filter::parse(&query)?;
-    let page = service.instances(&caller, filter.request()).await?;
+    let page = service.list_instances(&caller, filter.request()).await?;
     let connections = service.connections(&caller).await?;
     let workflows = service.workflows(&caller).await?;
 
     let title = format!("{} instances", capitalized(filter.states.word()));
-    let first = filter
-        .rest
-        .cursor
-        .map(|_| ("Newest", filter.at(None).link()));
-    let next = page
-        .next
-        .map(|next| ("Older", filter.at(Some(next)).link()));
+    // "All that match" would be more than such a list has.
+    let is_partial = page.looked_until.is_some() && !filter.rest.sort.is_by_start();
     let content = view! {
         <header class="heading">
             <h1>{title.clone()}</h1>
             <FilterForm page=Link::monitor() filter=&filter workflows=&workflows connections=&connections />
         </header>
-        {super::bulk::buttons(&filter, &page.items)}
+        {controls::search(&filter)}
+        {super::bulk::buttons(&filter, &page.items).filter(|_| !is_partial)}
         <div id="instances" class="panel">{instances(&page, &filter, &workflows)}</div>
-        <Pager first next />
+        {controls::pages(&filter, &page)}
     };
     let screen = Screen {
         title,
         address: filter.link(),
-        place: Place::Monitor(filter),
+        place: Place::Monitor(Box::new(filter)),
         content: content.into_any(),
         dialogs: None,
         refused: false,
@@ -58,19 +58,34 @@ pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     screen.respond().await
 }
 
-fn instances(page: &Page<InstanceView>, filter: &Filter, workflows: &[WorkflowView]) -> AnyView {
-    const COLUMNS: &[Column] = &[
-        Column::Text("State"),
-        Column::Text("Workflow"),
-        Column::Text("Instance"),
-        Column::Text("Detail"),
-        Column::Text("Started"),
-        Column::Number("Duration"),
-        Column::Number("Recoveries"),
-    ];
+pub async fn download(Query(query): Query<Draft>) -> Result<Response, Failed> {
+    let sheet = InstanceSheet::new(Filter::parse(&query)?.request())?;
+    Ok(stream_file(service(), caller(), Box::new(sheet)).await?)
+}
+
+fn instances(page: &InstanceList, filter: &Filter, workflows: &[WorkflowView]) -> AnyView {
+    use InstanceSort::*;
     if !page.items.is_empty() {
-        let rows = page.items.iter().map(row).collect();
-        view! { <Table label="Instances" columns=COLUMNS rows /> }.into_any()
+        let sorting = |title, orders| controls::sorting(filter, title, orders);
+        view! {
+            <table aria-label="Instances">
+                <thead>
+                    <tr>
+                        {sorting("State", [State, StateReversed])}
+                        {sorting("Workflow", [Workflow, WorkflowReversed])}
+                        <th scope="col">"Instance"</th>
+                        <th scope="col">"Detail"</th>
+                        {sorting("Started", [Newest, Oldest])}
+                        {sorting("Duration", [Longest, Shortest])}
+                        <th scope="col" class="number">"Recoveries"</th>
+                    </tr>
+                </thead>
+                <tbody>{page.items.iter().map(row).collect_view()}</tbody>
+            </table>
+        }
+        .into_any()
+    } else if page.next.is_some() {
+        view! { <Empty title="No match so far"><p>"There are more instances to search."</p></Empty> }.into_any()
     } else if workflows.is_empty() {
         super::workflows::nothing_deployed()
     } else if filter.link().query().is_empty() {
