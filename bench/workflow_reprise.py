@@ -17,6 +17,9 @@ class Reprise(Side):
         self.data_option = f"--data-dir={folder / 'data'}"
         self.authorization = ""
 
+    def options(self) -> list[str]:
+        return [self.data_option]
+
     def launch_server(self) -> None:
         self.spawn(
             [self.binary, "serve", f"--listen=127.0.0.1:{self.port}", self.data_option],
@@ -27,7 +30,7 @@ class Reprise(Side):
         call(self.port, "/healthz")
 
     def deploy(self) -> None:
-        create_token = ["token", "create", "--role=administrator", self.data_option]
+        create_token = ["token", "create", "--role=administrator", *self.options()]
         token = subprocess.check_output([self.binary, *create_token], env={}, text=True)
         self.authorization = f"Bearer {token.strip()}"
         headers = {"authorization": self.authorization, "content-type": "application/yaml"}
