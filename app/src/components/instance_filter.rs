@@ -183,10 +183,12 @@ pub fn FilterForm<'a>(
         select("workflow", "Workflow", "All workflows", workflows.collect()),
     ];
     let link = filter.at(None).link();
+    // The list has a search of its own.
+    let role = (page.path() != link.path()).then_some("search");
     let has_field = |name| ["cause", "since", "class", "connection", "workflow"].contains(name);
     let others = link.query().iter().filter(|(name, _)| !has_field(name));
     view! {
-        <form class="actions filters" role="search" aria-label="Filters" method="get" action=page.path()>
+        <form class="actions filters" role=role method="get" action=page.path()>
             {others.map(|(name, value)| hidden(name, value)).collect_view()} {cause} {fields}
             <button class="button" data-press-on-change>"Filter"</button>
         </form>
