@@ -34,10 +34,15 @@ class Store:
             script = f"SET search_path = reprise; SET work_mem = '256MB'; {script}"
             psql = [*self.postgres.psql[:-1], "--single-transaction", "--file=-"]
             subprocess.run(psql, input=script, text=True, check=True)
-            self.postgres.query("VACUUM ANALYZE")
+            self.vacuum()
         else:
             with closing(sqlite3.connect(self.file)) as database:
                 database.executescript(f"PRAGMA cache_size = -500000; BEGIN; {script}; COMMIT")
+
+    def vacuum(self) -> None:
+        """As autovacuum would have done over the months."""
+        if self.postgres:
+            subprocess.run([*self.postgres.psql, "VACUUM ANALYZE"], check=True)
 
     def columns(self, table: str) -> list[str]:
         if self.postgres:
@@ -186,6 +191,5 @@ def fill(site: Site, size: int) -> dict[str, str]:
     counted = sum(sum(step["outcomes"].values()) for step in summary["steps"])
     if counted != size:
         raise SystemExit(f"{counted} of {size} instances were counted: {json.dumps(summary)}")
-    if store.postgres:
-        store.postgres.query("VACUUM ANALYZE")
+    store.vacuum()
     return samples[0]
