@@ -177,11 +177,31 @@ pub struct Process {
     #[command(flatten)]
     pub data: Data,
     /// This process's name in attempts and alerts [default: the machine's name]
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "NAME", value_parser = node_name)]
     pub node: Option<String>,
     /// How long running commands get after SIGTERM
     #[arg(long, default_value = "30s", value_name = "TIME", value_parser = duration)]
     pub grace: Duration,
+    /// On PostgreSQL: how long this process may be silent before others take its work over
+    #[arg(long, default_value = "8s", value_name = "TIME", value_parser = lease)]
+    pub lease: Duration,
+}
+
+fn lease(text: &str) -> Result<Duration, String> {
+    let lease = duration(text)?;
+    let is_good = (Duration::from_secs(2)..=Duration::from_secs(600)).contains(&lease);
+    is_good
+        .then_some(lease)
+        .ok_or_else(|| "A lease lasts from 2s to 10m.".into())
+}
+
+fn node_name(text: &str) -> Result<String, String> {
+    let is_plain = |it: char| it.is_ascii_alphanumeric() || "_.-".contains(it);
+    let is_good = text.len() <= 253
+        && text.starts_with(|it: char| it.is_ascii_alphanumeric())
+        && text.chars().all(is_plain);
+    let rule = "A node's name has up to 253 letters, digits, _, - and dots, and starts with a letter or a digit.";
+    is_good.then(|| text.to_owned()).ok_or_else(|| rule.into())
 }
 
 #[derive(Args)]
@@ -213,6 +233,12 @@ pub struct Serve {
         requires = "tls_certificate"
     )]
     pub tls_key: Option<PathBuf>,
+    /// Take the work of workflows and connections that require this label; may be repeated
+    #[arg(long = "label", value_name = "LABEL", value_parser = model::check_label)]
+    pub labels: Vec<String>,
+    /// How many tasks this node runs at once; further ones go elsewhere, or wait [default: no limit]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=100_000))]
+    pub max_tasks: Option<u32>,
     #[command(flatten)]
     pub process: Process,
 }

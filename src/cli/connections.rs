@@ -79,6 +79,9 @@ pub struct Options {
     /// How many tasks may use it at once; further ones wait [default: 8]
     #[arg(long, value_name = "N")]
     max_tasks: Option<u32>,
+    /// Run its tasks only on nodes with this label; "" lets any node run them
+    #[arg(long, value_name = "LABEL")]
+    label: Option<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -103,6 +106,7 @@ impl Options {
             client_certificate: file(self.client_certificate)?,
             client_key: file(self.client_key)?.map(Secret::new),
             max_tasks: self.max_tasks,
+            label: self.label,
         };
         let url = read_stdin("the url")?;
         edit.url = (!url.trim().is_empty()).then(|| Secret::new(url));
@@ -198,6 +202,7 @@ fn details(it: &ConnectionView) -> String {
     );
     let tasks = format!("{} running, {} waiting", it.running, it.waiting);
     facts.extend([("Max tasks", it.max_tasks.to_string()), ("Tasks", tasks)]);
+    facts.extend((!it.label.is_empty()).then(|| ("Node label", it.label.clone())));
     facts.extend((!it.used_by.is_empty()).then(|| ("Used by", it.used_by.join(", "))));
     facts.extend(it.hold.iter().map(|hold| ("Hold", hold.sentence())));
     let lines = facts

@@ -3,12 +3,15 @@
 use std::{io::IsTerminal, path::PathBuf, sync::Arc};
 
 use anyhow::Context;
-use engine::{Clock, Domain, Duty, Engine, EngineConfig};
+use engine::{Clock, Domain, Duty, Engine, EngineConfig, NodeOptions};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::level_filters::LevelFilter;
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use super::arguments::{Data, Process};
+use super::{
+    arguments::{Data, Process},
+    rejoin,
+};
 
 impl Data {
     pub async fn open(&self) -> anyhow::Result<Domain> {
@@ -33,10 +36,15 @@ impl Process {
     pub async fn start_engine(
         &self,
         duty: Duty,
+        options: NodeOptions,
         public_url: Option<String>,
     ) -> anyhow::Result<Arc<Engine>> {
+        let options = NodeOptions {
+            lease: self.lease,
+            ..options
+        };
         self.data
-            .start_engine(duty, self.node.clone(), public_url)
+            .start_node(duty, self.node.clone(), options, public_url)
             .await
     }
 }
@@ -48,16 +56,33 @@ impl Data {
         node: Option<String>,
         public_url: Option<String>,
     ) -> anyhow::Result<Arc<Engine>> {
-        let config = EngineConfig {
-            duty,
-            node: node.unwrap_or_else(host_name),
-            public_url,
-            guardian: own_program()?,
-            clock: clock(),
-        };
-        Engine::start(self.open().await?, config)
+        self.start_node(duty, node, NodeOptions::default(), public_url)
             .await
-            .map_err(|error| anyhow::anyhow!("{error}"))
+    }
+
+    async fn start_node(
+        &self,
+        duty: Duty,
+        node: Option<String>,
+        options: NodeOptions,
+        public_url: Option<String>,
+    ) -> anyhow::Result<Arc<Engine>> {
+        let start = async || {
+            let config = EngineConfig {
+                duty,
+                node: node.clone().unwrap_or_else(host_name),
+                options: options.clone(),
+                public_url: public_url.clone(),
+                guardian: own_program()?,
+                clock: clock(),
+            };
+            Engine::start(self.open().await?, config)
+                .await
+                .map_err(|error| anyhow::anyhow!("{error}"))
+        };
+        let engine = rejoin::patiently(start).await?;
+        tokio::spawn(rejoin::when_lost(engine.clone(), duty));
+        Ok(engine)
     }
 }
 

@@ -24,6 +24,7 @@ mod progress;
 mod receipt;
 mod recover;
 mod rejects;
+mod rejoin;
 mod remote;
 mod run;
 mod schedules;

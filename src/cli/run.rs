@@ -70,7 +70,9 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
     };
     start_logging(&["store"]);
     let mut signals = Signals::listen()?;
-    let engine = process.start_engine(Duty::RunOne, None).await?;
+    let engine = process
+        .start_engine(Duty::RunOne, Default::default(), None)
+        .await?;
     let local = Local {
         service: Reprise::new(engine.clone()),
         caller: super::local::terminal_user(),

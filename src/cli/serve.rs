@@ -1,6 +1,6 @@
 use std::{sync::Arc, time::Duration};
 
-use engine::{Duty, Engine};
+use engine::{Duty, Engine, NodeOptions};
 use model::{Secret, elapsed};
 use service::Reprise;
 
@@ -11,6 +11,9 @@ use super::{
     print::say,
 };
 use crate::server::{Server, TlsFiles};
+
+/// A signal within this time lets the start finish, and then shuts the server down in good order.
+const QUICK_START: Duration = Duration::from_secs(5);
 
 /// A server that is ready, and has not yet answered anyone.
 pub struct Ready {
@@ -32,12 +35,14 @@ pub fn given_password() -> Option<Secret> {
 
 impl Ready {
     pub async fn new(arguments: Serve) -> anyhow::Result<Self> {
-        let signals = Signals::listen()?;
+        let mut signals = Signals::listen()?;
         let Serve {
             listen,
             public_url,
             base_path,
             trusted_proxies,
+            labels,
+            max_tasks,
             tls_certificate,
             tls_key,
             process,
@@ -47,9 +52,20 @@ impl Ready {
             .map(|(certificate, key)| TlsFiles { certificate, key });
         let server =
             Server::bind(&listen, public_url, base_path.as_deref(), &host_name(), tls).await?;
-        let engine = process
-            .start_engine(Duty::Serve, Some(server.public_url().to_owned()))
-            .await?;
+        let options = NodeOptions {
+            labels: labels.into_iter().collect(),
+            max_tasks,
+            ..NodeOptions::default()
+        };
+        let public_url = Some(server.public_url().to_owned());
+        let engine = tokio::select! {
+            engine = process.start_engine(Duty::Serve, options, public_url) => engine?,
+            // It may be waiting for the store, or for a lease to run out.
+            () = async {
+                tokio::time::sleep(QUICK_START).await;
+                signals.next().await;
+            } => anyhow::bail!("Stopped by a signal."),
+        };
         let service = Arc::new(Reprise::new(engine.clone()).trusting(trusted_proxies));
         let password = given_password().unwrap_or_else(service::random_password);
         let is_new = service.ensure_administrator(password.clone()).await?;

@@ -22,7 +22,9 @@ pub struct Site {
     pub port: u16,
     /// Added to the environment of every process.
     pub env: Vec<(&'static str, String)>,
-    token: String,
+    /// Added to every `serve`.
+    pub serve_options: Vec<String>,
+    pub token: String,
     server: Option<Process>,
     http: reqwest::Client,
     _store: Option<Database>,
@@ -46,6 +48,7 @@ impl Site {
             dir: tempfile::tempdir().unwrap(),
             port: free_port(),
             env: Vec::new(),
+            serve_options: Vec::new(),
             token: String::new(),
             server: None,
             http: reqwest::Client::builder()
@@ -179,7 +182,7 @@ impl Site {
                 .to_owned();
         }
         let mut command = self.command(&["serve", "--listen", &format!("127.0.0.1:{}", self.port)]);
-        adjust(&mut command);
+        adjust(command.args(&self.serve_options));
         let mut server = self.spawn(&mut command, "server.log");
         eventually("the server's start", async || {
             match server.0.try_wait().unwrap() {

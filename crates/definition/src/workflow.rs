@@ -18,6 +18,8 @@ pub struct Workflow {
     pub name_location: model::Location,
     pub recovery: RecoveryMode,
     pub max_running: Option<u32>,
+    /// Only a node that has it runs the workflow's tasks.
+    pub label: Option<String>,
     /// The time limit of an instance, from its start or its recovery by hand.
     pub timeout: Option<Duration>,
     pub schedule: Option<crate::Schedule>,

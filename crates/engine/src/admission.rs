@@ -64,13 +64,31 @@ impl Queue {
         others
     }
 
-    /// The oldest of each workflow, for as many slots as are free.
-    fn with_room(&self, holders: &HashMap<String, usize>) -> Vec<(String, InstanceId)> {
+    /// Each workflow that has a free slot, with the most that it can have.
+    fn free_slots(&self, holders: &HashMap<String, usize>) -> Vec<(String, usize)> {
+        let free = |(workflow, queued): (&String, &BTreeMap<_, Place>)| {
+            let limit = queued.values().map(|place| place.limit).max()? as usize;
+            let free = limit.saturating_sub(holders.get(workflow).copied().unwrap_or(0));
+            (free > 0).then(|| (workflow.clone(), free))
+        };
+        self.waiting().iter().filter_map(free).collect()
+    }
+
+    /// The oldest of each workflow, for as many slots as are free. Older ones that are queued
+    /// `elsewhere` go first.
+    fn with_room(
+        &self,
+        holders: &HashMap<String, usize>,
+        elsewhere: &HashMap<String, Vec<InstanceId>>,
+    ) -> Vec<(String, InstanceId)> {
         let mut chosen = Vec::new();
         for (workflow, queued) in self.waiting().iter() {
             let taken = holders.get(workflow).copied().unwrap_or(0)..;
             let fitting = queued.iter().zip(taken);
-            let fitting = fitting.take_while(|((_, place), taken)| *taken < place.limit as usize);
+            let rivals = elsewhere.get(workflow).map_or(&[][..], Vec::as_slice);
+            let fitting = fitting.take_while(|((id, place), taken)| {
+                taken + rivals.partition_point(|rival| rival < id) < place.limit as usize
+            });
             let ready = fitting.filter(|((_, place), _)| place.is_ready);
             chosen.extend(ready.map(|((id, _), _)| (workflow.clone(), *id)));
         }
@@ -133,7 +151,7 @@ impl Holders {
             rivals.all.push(id);
             if *alive
                 .entry(owner)
-                .or_insert_with(|| engine.owners.is_alive(owner))
+                .or_insert_with(|| engine.seems_alive(owner))
             {
                 rivals.attended.push(id);
             }
@@ -148,16 +166,26 @@ async fn admit(engine: &Arc<Engine>) -> Result<(), Box<dyn std::error::Error + S
         return Ok(());
     }
     // Held until the starts are saved, so that two processes cannot both take the last slot.
-    let _turn = engine.folder.take(Turn::Admit).await?;
+    let _turn = engine.take_turn(Turn::Admit).await?;
     let started = [InstanceState::Running, InstanceState::Waiting];
     let mut holders = HashMap::new();
     for (workflow, owner, count) in engine.store.count_instances(&started).await? {
         // A server takes abandoned instances up. With none there, they must not block for ever.
-        if engine.duty == Duty::Serve || engine.owners.is_alive(owner) {
+        if engine.duty == Duty::Serve || engine.seems_alive(owner) {
             *holders.entry(workflow).or_default() += count;
         }
     }
-    let chosen = engine.queue.with_room(&holders);
+    let mut elsewhere = HashMap::new();
+    if engine.duty == Duty::Serve && engine.cluster.roster().has_peers() {
+        for (workflow, free) in engine.queue.free_slots(&holders) {
+            let rivals = engine
+                .store
+                .queued_elsewhere(&workflow, engine.owners.me, free)
+                .await?;
+            elsewhere.insert(workflow, rivals);
+        }
+    }
+    let chosen = engine.queue.with_room(&holders, &elsewhere);
     let mut asks = Vec::with_capacity(chosen.len());
     for (_, id) in &chosen {
         asks.push(engine.ask(*id, Seed::InStore, Order::Admit));

@@ -17,25 +17,42 @@ use crate::{
     task,
 };
 
+pub(crate) enum Loaded {
+    Here(Box<Driver>),
+    /// It is live on this other node.
+    Elsewhere(OwnerId),
+}
+
 impl Driver {
     pub(crate) async fn load(
         engine: Arc<Engine>,
         id: InstanceId,
         mailbox: Mailbox,
-    ) -> Result<Self> {
+    ) -> Result<Loaded> {
         let stored = engine.stored(id).await?;
-        let owner = stored.lease.owner;
-        if owner != engine.owners.me {
-            // The other process may have stored passwords.
+        let (owner, is_shared) = (stored.lease.owner, engine.store.is_shared());
+        let is_server = || {
+            let roster = engine.cluster.roster();
+            roster.find(owner).is_some_and(|it| it.member.serves)
+        };
+        if owner != engine.owners.me && !is_server() {
+            // A `run` may have stored passwords.
             engine.reload_settings().await?;
         }
         if !stored.instance.state.is_live() {
             let version = engine.version(stored.instance.version).await?;
-            return Ok(Self::new(engine, stored, version, mailbox));
+            return Ok(Loaded::Here(Box::new(Self::new(
+                engine, stored, version, mailbox,
+            ))));
         }
-        let last_alive = match engine.owners.vitality(owner) {
+        let last_alive = match engine.vitality(owner).await? {
             Vitality::Dead { last_alive } => last_alive,
             Vitality::Alive if owner == engine.owners.me && engine.draining.is_cancelled() => None,
+            // Another node has handed it over.
+            Vitality::Alive if owner == engine.owners.me && is_shared => None,
+            Vitality::Alive if engine.duty == Duty::Serve && is_server() => {
+                return Ok(Loaded::Elsewhere(owner));
+            }
             Vitality::Alive => {
                 return Err(Error::refused(match engine.duty {
                     Duty::Serve => format!(
@@ -48,7 +65,8 @@ impl Driver {
         if owner != engine.owners.me {
             sweep(&engine, owner, std::slice::from_ref(&stored)).await?;
         }
-        Self::adopt(engine, stored, last_alive, &Holders::default(), mailbox).await
+        let driver = Self::adopt(engine, stored, last_alive, &Holders::default(), mailbox).await?;
+        Ok(Loaded::Here(Box::new(driver)))
     }
 
     pub(crate) async fn adopt(
@@ -59,6 +77,12 @@ impl Driver {
         mailbox: Mailbox,
     ) -> Result<Self> {
         let version = engine.version(stored.instance.version).await?;
+        let owner = stored.lease.owner;
+        if owner == engine.owners.me {
+            engine.note_placed();
+        }
+        // What a node left on this very folder goes on here, beside its files.
+        let is_new_here = owner != engine.owners.me && engine.owners.last_beat(owner).is_none();
         let mut driver = Self::new(engine, stored, version, mailbox);
         driver.dormant = true;
         driver.claim();
@@ -70,7 +94,7 @@ impl Driver {
             .expect("a death is never refused");
         let is_server = driver.engine.duty == Duty::Serve;
         driver.instance.unreported = is_server && driver.version.stored.origin == Origin::Run;
-        if is_server {
+        if is_server && !driver.move_if_better(is_new_here) {
             driver.wake(holders).await?;
         }
         Ok(driver)

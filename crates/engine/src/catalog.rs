@@ -22,6 +22,7 @@ pub struct Version {
 pub(crate) struct Catalog {
     entries: Mutex<Entries>,
     pub releasing: Arc<tokio::sync::Mutex<()>>,
+    pub reloading: tokio::sync::Mutex<()>,
 }
 
 #[derive(Default)]
@@ -44,10 +45,13 @@ impl Catalog {
                 ..Entries::default()
             }),
             releasing: Arc::default(),
+            reloading: Default::default(),
         }
     }
 
     pub async fn reload(&self, store: &Store) -> store::Result<()> {
+        // One at a time, so that an older reading never replaces a newer one.
+        let _turn = self.reloading.lock().await;
         let (deployed, standings) = (store.deployed().await?, store.standings().await?);
         let mut entries = self.entries();
         (entries.current, entries.standings) = (deployed.into_iter().collect(), standings);

@@ -38,6 +38,7 @@ pub(crate) fn in_environment() -> Result<Vec<Connection>, OpenError> {
             tls: TlsOptions::default(),
             client_key: None,
             max_tasks: DEFAULT_MAX_TASKS,
+            label: None,
         });
     }
     Ok(found)

@@ -20,6 +20,8 @@ pub enum OpenError {
     BadKey(PathBuf),
     #[error("Another `reprise serve` is using {}. Stop it, or give this one its own --data-dir.", .0.display())]
     AlreadyServed(PathBuf),
+    #[error("A live node is named {0} already. Give this one another --node, or stop that one.")]
+    NameTaken(String),
     #[error("The environment variable {0} defines no connection. {1}")]
     BadConnection(String, String),
 }
@@ -37,6 +39,18 @@ pub(crate) enum Turn {
     Admit,
     Send(model::Channel),
     StartRun,
+}
+
+impl Turn {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Open => "open",
+            Self::Serve => "serve",
+            Self::Admit => "admit",
+            Self::Send(channel) => channel.as_str(),
+            Self::StartRun => "run",
+        }
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -97,14 +111,7 @@ impl DataFolder {
     }
 
     fn lock_file(&self, turn: Turn) -> io::Result<File> {
-        let name = match turn {
-            Turn::Open => "open",
-            Turn::Serve => "serve",
-            Turn::Admit => "admit",
-            Turn::Send(channel) => channel.as_str(),
-            Turn::StartRun => "run",
-        };
-        touch(&self.0.join("locks").join(name))
+        touch(&self.0.join("locks").join(turn.name()))
     }
 
     /// The turn lasts until the file is dropped, or the process dies.

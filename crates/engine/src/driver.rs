@@ -1,6 +1,7 @@
 //! One task for each live instance: it applies events, saves the result, then performs the effects.
 
 mod lines;
+mod moving;
 mod saving;
 mod turn;
 mod watches;
@@ -17,7 +18,7 @@ use tokio::{
 
 use self::lines::Lines;
 pub(crate) use self::saving::log_event;
-use crate::{Engine, Order, Slots, Version, admission::Holders, task};
+use crate::{Engine, Order, Slots, Version, admission::Holders, adoption::Loaded, task};
 
 pub(crate) type Reply = oneshot::Sender<Result<InstanceView>>;
 pub(crate) type Mailbox = mpsc::UnboundedSender<Message>;
@@ -47,6 +48,8 @@ pub(crate) struct Driver {
     /// A `run` has found the instance abandoned, and starts none of its tasks until it is told to.
     pub dormant: bool,
     lease: Lease,
+    /// It has yet to be given a node.
+    is_new: bool,
     /// Goes with the first save.
     start_key: Option<StartKey>,
     pub mailbox: Mailbox,
@@ -95,10 +98,15 @@ pub(crate) async fn run(
             );
             driver.unsaved.changed = true;
             driver.start_key = start_key;
+            driver.is_new = true;
             Ok(driver)
         }
         // Boxed, so that the common way in does not pay for the size of the rare ones.
-        Seed::InStore => Box::pin(Driver::load(engine.clone(), id, mailbox)).await,
+        Seed::InStore => match Box::pin(Driver::load(engine.clone(), id, mailbox)).await {
+            Ok(Loaded::Here(driver)) => Ok(*driver),
+            Ok(Loaded::Elsewhere(owner)) => return moving::pass_on(&engine, id, owner, &mut inbox),
+            Err(error) => Err(error),
+        },
         Seed::Swept(stored, last_alive, holders) => {
             Box::pin(Driver::adopt(
                 engine.clone(),
@@ -143,6 +151,7 @@ impl Driver {
             engine,
             version,
             dormant: false,
+            is_new: false,
             start_key: None,
             mailbox,
             unsaved: Transition::default(),
@@ -171,13 +180,19 @@ impl Driver {
     async fn drive(&mut self, inbox: &mut Inbox) -> Result<()> {
         loop {
             // Whatever has piled up is saved as one, unless it has ended the instance.
-            while let Ok(message) = inbox.try_recv() {
+            while self.is_ours()
+                && let Ok(message) = inbox.try_recv()
+            {
                 self.handle(message).await;
                 if !self.instance.state.is_live() {
                     break;
                 }
             }
             self.commit().await?;
+            if !self.is_ours() {
+                Box::pin(self.send_on(inbox)).await;
+                return Ok(());
+            }
             let is_idle = !self.instance.state.is_live() || self.engine.draining.is_cancelled();
             if is_idle && self.running.is_empty() {
                 self.finish_clean_ups().await;
@@ -241,6 +256,7 @@ impl Driver {
                 .switches
                 .off(model::ServiceName::TaskRunner)
                 .is_some(),
+            lines_up: self.engine.lines_up(&self.version),
             may_start_tasks: !self.dormant && !self.engine.draining.is_cancelled(),
         };
         let was_stopped = self.instance.state.is_stopped();
@@ -254,13 +270,17 @@ impl Driver {
     }
 
     async fn commit(&mut self) -> Result<()> {
-        let wants_slot = self.instance.state == InstanceState::Queued && !self.dormant;
+        let is_new = std::mem::take(&mut self.is_new);
+        let stays = self.is_ours() && !self.move_if_better(is_new);
+        let wants_slot = stays && self.instance.state == InstanceState::Queued && !self.dormant;
         let limit = wants_slot.then(|| self.engine.max_running(&self.version));
         if limit == Some(None) {
             self.apply(Event::Admitted)
                 .expect("admission is never refused");
         }
-        self.join_lines();
+        if stays && self.lines.are_wanted() {
+            Box::pin(self.join_lines()).await;
+        }
         let transition = std::mem::take(&mut self.unsaved);
         if transition.changed {
             if let Err(error) = self.save(transition).await {
@@ -271,8 +291,10 @@ impl Driver {
             }
             self.engine.queue.update(&self.instance, limit.flatten());
         }
-        self.keep_watch();
-        self.watch_for_turn();
+        if self.is_ours() {
+            self.keep_watch();
+            self.watch_for_turn();
+        }
         if !self.instance.state.is_live() {
             self.finish_clean_ups().await;
             self.replies.append(&mut self.waiters);

@@ -4,7 +4,7 @@ use std::{
     collections::{HashMap, HashSet},
     fs::File,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard},
+    sync::{Arc, Mutex, MutexGuard, Weak},
     time::Duration,
 };
 
@@ -18,6 +18,7 @@ use crate::{
     Clock, ConnectionSlots, DataFolder, Domain, OpenError, Order,
     admission::{self, Queue},
     catalog::Catalog,
+    cluster::{self, Cluster, HeldTurn, NodeOptions},
     connections,
     data_folder::{Turn, at},
     driver::{self, Mailbox, Message, Seed},
@@ -44,6 +45,7 @@ pub enum Duty {
 pub struct EngineConfig {
     pub duty: Duty,
     pub node: String,
+    pub options: NodeOptions,
     /// `None` takes the address that the last server on this store had.
     pub public_url: Option<String>,
     /// The program that serves as the commands' guardian.
@@ -61,6 +63,8 @@ pub struct Engine {
     pub(crate) duty: Duty,
     pub(crate) node: String,
     pub(crate) owners: Owners,
+    pub(crate) cluster: Cluster,
+    pub(crate) this: Weak<Self>,
     pub(crate) ids: Ids,
     pub(crate) guardian: Guardian,
     pub(crate) catalog: Catalog,
@@ -108,6 +112,10 @@ impl Engine {
         let (mut serving, mut deployed) = (None, Vec::new());
         if config.duty == Duty::Serve {
             serving = Some(take_serving_turn(&folder).await?);
+        }
+        // Before anything is read, so that whoever edits it later tells this process.
+        let (owners, ids, cluster) = cluster::join(&store, &folder, &config).await?;
+        if config.duty == Duty::Serve {
             deployed = store.deployed().await?;
         }
         let remembered: Option<String> = store.setting(Setting::PublicUrl).await?;
@@ -117,13 +125,13 @@ impl Engine {
                 .await?;
         }
         let now = config.clock.now();
-        let (owners, ids) =
-            Owners::join(&folder, store.greatest_id().await?, now).map_err(at(&folder.owners()))?;
         let settings = Settings::load(&store, &folder, &given).await?;
         let revision = watch::Sender::new(Revision(now.as_millisecond().unsigned_abs()));
         let connection_slots = ConnectionSlots::new(revision.clone());
-        connection_slots.set_limits(settings.max_tasks());
-        let engine = Arc::new(Self {
+        connection_slots.set_limits(settings.max_tasks(&cluster.options));
+        let standings = store.standings().await?;
+        let engine = Arc::new_cyclic(|this| Self {
+            this: this.clone(),
             clock: config.clock,
             public_url: config
                 .public_url
@@ -131,8 +139,9 @@ impl Engine {
                 .unwrap_or_else(|| DEFAULT_PUBLIC_URL.into()),
             duty: config.duty,
             node: config.node,
-            guardian: Guardian::new(config.guardian, owners.guardian_lock(owners.me)),
-            catalog: Catalog::new(deployed, store.standings().await?),
+            guardian: Guardian::new(config.guardian, owners.guardian_lock(owners.me))
+                .under(cluster.lease.as_ref()),
+            catalog: Catalog::new(deployed, standings),
             queue: Queue::default(),
             meters: Default::default(),
             scheduler: Scheduler::default(),
@@ -155,6 +164,7 @@ impl Engine {
             store,
             folder,
             owners,
+            cluster,
             ids,
             given,
             revision,
@@ -163,6 +173,7 @@ impl Engine {
         for off in engine.disabled_services() {
             tracing::warn!("{}", off.warning());
         }
+        cluster::begin(&engine).map_err(at(engine.folder.path()))?;
         for hold in &engine.settings().holds {
             tracing::warn!("The connection {} is {}.", hold.connection, hold.phrase());
         }
@@ -187,6 +198,7 @@ impl Engine {
     /// Mappings stop at their next commit. Commands get `grace`, and are then ended.
     pub async fn shut_down(&self, grace: Duration) {
         self.draining.cancel();
+        self.report_now();
         self.tick_all();
         self.drivers.close();
         if tokio::time::timeout(grace, self.drivers.wait())
@@ -199,8 +211,10 @@ impl Engine {
                 .is_err()
             {
                 tracing::warn!("Some tasks could not be saved. They will count as interrupted.");
+                return;
             }
         }
+        self.leave().await;
     }
 
     /// Returns once what was ordered is durable.
@@ -229,14 +243,19 @@ impl Engine {
             if let Ok(view) = answer.await {
                 return view;
             }
+            let mut end = self.store.is_shared().then(|| self.news_of_end(id));
             let instance = self.stored(id).await?.instance;
             if !instance.state.is_live() {
                 return self.view(&instance).await;
             }
-            let changed = self.draining.run_until_cancelled(changes.changed()).await;
-            changed
-                .ok_or_else(shutting_down)?
-                .expect("the engine holds the sender");
+            let news = async {
+                match &mut end {
+                    Some(end) => drop(end.changed().await),
+                    None => drop(changes.changed().await),
+                }
+            };
+            let news = self.draining.run_until_cancelled(news).await;
+            news.ok_or_else(shutting_down)?;
         }
     }
 
@@ -247,18 +266,14 @@ impl Engine {
 
     /// Whether a process is working on this live instance.
     pub fn is_attended(&self, stored: &store::Stored) -> bool {
-        stored.instance.state.is_live() && self.owners.is_alive(stored.lease.owner)
+        stored.instance.state.is_live() && self.seems_alive(stored.lease.owner)
     }
 
     /// Keeps another `run` from checking for unfinished work until this one has started its own.
-    pub async fn take_turn_to_run(&self) -> Result<File> {
-        let turn = self.folder.take(Turn::StartRun).await;
-        turn.map_err(|error| {
-            Error::new(
-                ErrorKind::Unavailable,
-                at(self.folder.path())(error).to_string(),
-            )
-        })
+    pub async fn take_turn_to_run(&self) -> Result<HeldTurn> {
+        let turn = self.take_turn(Turn::StartRun).await?;
+        self.refresh_roster().await?;
+        Ok(turn)
     }
 
     pub fn revision(&self) -> Revision {
@@ -278,8 +293,13 @@ impl Engine {
         self.draining.run_until_cancelled(next).await.flatten()
     }
 
-    /// Tells open consoles that something has changed.
+    /// Tells open consoles, on every node, that something has changed.
     pub fn announce(&self) {
+        self.announce_here();
+        self.announce_elsewhere();
+    }
+
+    pub(crate) fn announce_here(&self) {
         self.revision.send_modify(|revision| revision.0 += 1);
     }
 

@@ -27,7 +27,7 @@ impl Tally {
             .clone()
     }
 
-    fn count(&self, key: &ConnectionKey) -> u32 {
+    pub fn count(&self, key: &ConnectionKey) -> u32 {
         self.counts()
             .get(key)
             .map_or(0, |it| Arc::strong_count(it) as u32 - 1)
@@ -58,11 +58,12 @@ impl Engine {
 
     pub fn hold_view(&self, hold: Hold) -> HoldView {
         let key = ConnectionKey::of(&hold.connection);
-        let running = self.connected.count(&key);
+        let elsewhere = self.hold_elsewhere(&key);
+        let running = self.connected.count(&key) + elsewhere.running;
         HoldView {
-            quiet: running == 0,
+            quiet: running == 0 && !elsewhere.is_unheard,
             running,
-            waiting: self.parked.count(&key),
+            waiting: self.parked.count(&key) + elsewhere.waiting,
             hold,
         }
     }

@@ -8,6 +8,7 @@ mod captures;
 mod catalog;
 mod cleaner;
 mod clock;
+mod cluster;
 mod connections;
 mod counter;
 mod crash_point;
@@ -44,6 +45,7 @@ mod webhook;
 
 pub use catalog::Version;
 pub use clock::Clock;
+pub use cluster::{DEFAULT_LEASE, HeldTurn, NodeOptions};
 pub use connections::{Connections, test_connection};
 pub use data_folder::{DataFolder, Domain, OpenError};
 pub use domain_log::{ALREADY_KEPT, Backlog, masked_and_cut, record_domain_event};

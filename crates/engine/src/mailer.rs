@@ -1,6 +1,7 @@
 //! Sends what is in the outbox, and keeps trying. Nothing here can fail a workflow.
 
 mod delivery;
+mod unstored;
 
 use std::{
     sync::{
@@ -16,6 +17,7 @@ use store::OutboxMail;
 use tokio::sync::Notify;
 
 use self::delivery::Unsent;
+pub(crate) use self::unstored::alert_of_outages;
 use crate::{Engine, crash_point::crash_point, data_folder::Turn};
 
 const FIRST_DELAY: Duration = Duration::from_secs(5);
@@ -139,9 +141,7 @@ impl Engine {
             self.set_trouble(channel, None);
             return Ok(());
         }
-        let turn = self.folder.take(Turn::Send(channel)).await;
-        let _turn = turn
-            .map_err(|error| model::Error::new(model::ErrorKind::Unavailable, error.to_string()))?;
+        let _turn = self.take_turn(Turn::Send(channel)).await?;
         let now = self.clock.now();
         if self
             .store

@@ -9,7 +9,7 @@ use model::{
 
 use crate::{Engine, Version, driver::Driver};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, serde::Serialize, serde::Deserialize)]
 pub enum Order {
     /// Changes nothing.
     Look,

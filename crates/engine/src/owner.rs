@@ -1,4 +1,4 @@
-//! Which processes are alive. Each holds a lock on a file of its own for as long as it runs.
+//! Which processes of this data folder are alive. Each holds a lock on a file of its own for as long as it runs.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -33,11 +33,17 @@ pub(crate) struct Owners {
 }
 
 impl Owners {
-    /// Also returns the source of ids, on a slot that no other process has.
-    pub fn join(folder: &DataFolder, greatest_id: i64, now: Timestamp) -> io::Result<(Self, Ids)> {
+    /// Also returns the source of ids, on a slot that no other process has, here or `elsewhere`.
+    pub fn join(
+        folder: &DataFolder,
+        elsewhere: &[OwnerId],
+        greatest_id: i64,
+        now: Timestamp,
+    ) -> io::Result<(Self, Ids)> {
         let folder = folder.owners();
         let taken: Vec<_> = list(&folder)?
             .iter()
+            .chain(elsewhere)
             .map(|owner| Ids::slot_of(owner.0))
             .collect();
         // Starting from the process id keeps two that join at the same moment apart.
@@ -63,6 +69,10 @@ impl Owners {
 
     pub fn guardian_lock(&self, owner: OwnerId) -> PathBuf {
         self.folder.join(format!("{}.guardian", owner.0))
+    }
+
+    pub fn lease_file(&self, owner: OwnerId) -> PathBuf {
+        self.folder.join(format!("{}.lease", owner.0))
     }
 
     /// Leaves the time on the file, so that an attempt that a crash cuts short has a true end.
@@ -96,6 +106,14 @@ impl Owners {
         }
     }
 
+    /// `Some` only for an owner that has died on this data folder.
+    pub fn last_beat(&self, owner: OwnerId) -> Option<Timestamp> {
+        match self.vitality(owner) {
+            Vitality::Dead { last_alive } => last_alive,
+            Vitality::Alive => None,
+        }
+    }
+
     pub fn is_alive(&self, owner: OwnerId) -> bool {
         matches!(self.vitality(owner), Vitality::Alive)
     }
@@ -103,7 +121,8 @@ impl Owners {
     /// Removes the files of a dead owner that has no live instance left. No process removes its
     /// own, so that a server learns even of one that came and went between two looks.
     pub fn forget(&self, owner: OwnerId) {
-        // Either may be gone already, and one that stays is only tried again.
+        // Any may be gone already, and one that stays is only tried again.
+        let _ = fs::remove_file(self.lease_file(owner));
         let _ = fs::remove_file(self.guardian_lock(owner));
         let _ = fs::remove_file(self.file(owner));
     }

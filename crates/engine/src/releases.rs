@@ -14,6 +14,8 @@ const UNFINISHED: &str = "The delete has not finished.";
 /// While it is held, nobody else changes what is deployed.
 pub struct ReleaseTurn {
     _held: OwnedMutexGuard<()>,
+    /// If the store refused it, the release fails with that.
+    among_nodes: Result<crate::HeldTurn>,
 }
 
 pub struct Addition {
@@ -43,6 +45,7 @@ impl Engine {
     pub async fn take_turn_to_release(&self) -> ReleaseTurn {
         ReleaseTurn {
             _held: self.catalog.releasing.clone().lock_owned().await,
+            among_nodes: self.take_turn_to_edit("release").await,
         }
     }
 
@@ -82,7 +85,7 @@ impl Engine {
     ) -> Result<()> {
         let engine = self.clone();
         in_turn(turn, async move {
-            let _closed = engine.catalog.gate(&workflow).write_owned().await;
+            let _closed = engine.close(&workflow).await?;
             engine.amend(&workflow, |it| it.disabled = disabled).await
         })
         .await
@@ -117,7 +120,7 @@ impl Engine {
         change.paused = release.paused;
         change.imported = release.imported;
         for name in &release.removals {
-            closed.push(self.catalog.gate(name).write_owned().await);
+            closed.push(self.close(name).await?);
             self.refuse_if_live(name).await?;
             if let Some(version) = self.current_version(name).await? {
                 let standing = Standing {
@@ -248,6 +251,7 @@ impl Engine {
                 })
             };
             let versions: Vec<_> = stored?.into_iter().zip(workflows).map(version).collect();
+            let _reloading = engine.catalog.reloading.lock().await;
             engine.catalog.take_in(&versions, release.standings);
             engine.reschedule();
             Ok(versions)
@@ -258,8 +262,9 @@ impl Engine {
 
 async fn in_turn<T: Send + 'static>(
     turn: ReleaseTurn,
-    work: impl Future<Output = T> + Send + 'static,
-) -> T {
+    work: impl Future<Output = Result<T>> + Send + 'static,
+) -> Result<T> {
+    turn.among_nodes.as_ref().map_err(Clone::clone)?;
     let work = tokio::spawn(async move {
         let _turn = turn;
         work.await

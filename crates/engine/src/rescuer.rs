@@ -26,6 +26,9 @@ pub(crate) async fn take_up_all(engine: &Arc<Engine>) -> store::Result<()> {
 
 pub(crate) async fn run(engine: Arc<Engine>) {
     tokio::spawn(beat(engine.clone()));
+    if engine.store.is_shared() {
+        return crate::cluster::watch_peers(engine).await;
+    }
     while !engine.draining.is_cancelled() {
         let others = engine.owners.others().unwrap_or_default();
         if !others.is_empty() {
@@ -71,7 +74,7 @@ async fn keep_up(engine: &Arc<Engine>, mut others: Vec<OwnerId>) -> Result<()> {
 }
 
 /// Returns at once if the owner is being rescued already.
-async fn rescue_until_done(engine: Arc<Engine>, owner: OwnerId) {
+pub(crate) async fn rescue_until_done(engine: Arc<Engine>, owner: OwnerId) {
     let rescues = || {
         engine
             .rescues
@@ -90,9 +93,12 @@ async fn rescue_until_done(engine: Arc<Engine>, owner: OwnerId) {
 
 /// Returns once each of a dead owner's instances is saved as this process's.
 async fn rescue(engine: &Arc<Engine>, owner: OwnerId) -> Result<()> {
-    let Vitality::Dead { last_alive } = engine.owners.vitality(owner) else {
+    let Vitality::Dead { last_alive } = engine.vitality(owner).await? else {
         return Ok(());
     };
+    if !engine.is_heir_of(owner) {
+        return Ok(());
+    }
     let abandoned = engine.store.live_instances_of(owner).await?;
     let swept = sweep(engine, owner, &abandoned).await.is_ok();
     let holders = Arc::new(Holders::default());

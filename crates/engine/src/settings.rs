@@ -1,7 +1,7 @@
 //! The settings and secrets that the engine works by. An edit is saved first, then applies at once.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     fs,
     sync::Arc,
     time::Duration,
@@ -39,6 +39,8 @@ pub(crate) struct Settings {
     pub secrets: Secrets,
     pub holds: Vec<model::Hold>,
     pub switches: crate::switches::Switches,
+    /// The names of the nodes that start no task.
+    pub drained: BTreeSet<String>,
     pub connections: Arc<Connections>,
     pub variables: Arc<BTreeMap<String, String>>,
     /// The data folder's edit stamp, from before the rest was read.
@@ -69,16 +71,21 @@ impl Settings {
             secrets,
             holds: store.setting(Setting::Holds).await?.unwrap_or_default(),
             switches: crate::switches::Switches::load(store).await?,
+            drained: store.setting(Setting::Drained).await?.unwrap_or_default(),
             connections: Arc::new(connections::merge(stored, &given.connections)),
             variables: Arc::new(store.variables().await?),
             stamp,
         })
     }
 
-    pub fn max_tasks(&self) -> HashMap<ConnectionKey, u32> {
+    pub fn max_tasks(&self, node: &crate::NodeOptions) -> HashMap<ConnectionKey, u32> {
         let limits = self.connections.iter();
         limits
             .map(|(key, (it, _))| (key.clone(), it.max_tasks))
+            .chain(
+                node.max_tasks
+                    .map(|it| (ConnectionKey::of(crate::slots::THIS_NODE), it)),
+            )
             .collect()
     }
 }
@@ -179,6 +186,7 @@ impl Engine {
             while engine.reload_settings().await.is_err() {
                 tokio::time::sleep(RELOAD_PAUSE).await;
             }
+            engine.spread_edit().await;
             Ok(saved)
         });
         edit.await.expect("an edit does not panic")
@@ -201,7 +209,8 @@ impl Engine {
         let _turn = self.reloading.lock().await;
         let fresh = Arc::new(Settings::load(&self.store, &self.folder, &self.given).await?);
         let before = self.settings.send_replace(fresh.clone());
-        self.connection_slots.set_limits(fresh.max_tasks());
+        self.connection_slots
+            .set_limits(fresh.max_tasks(&self.cluster.options));
         if before.recovery != fresh.recovery || before.overrides != fresh.overrides {
             self.tick_all();
         }
@@ -210,8 +219,13 @@ impl Engine {
         }
         if before.holds != fresh.holds {
             self.tick_all();
+            self.report_now();
         }
-        self.announce();
+        if before.drained != fresh.drained || before.connections != fresh.connections {
+            self.tick_all();
+            self.report_now();
+        }
+        self.announce_here();
         Ok(())
     }
 }

@@ -12,6 +12,9 @@ use std::{
 use model::{ConnectionKey, DEFAULT_MAX_TASKS, Revision};
 use tokio::sync::{oneshot, watch};
 
+/// The node's own limit is one more line, under a name that no connection can have.
+pub(crate) const THIS_NODE: &str = "";
+
 #[derive(Clone, Default)]
 pub struct ConnectionSlots {
     lines: Arc<Mutex<Lines>>,
@@ -40,6 +43,8 @@ pub struct Slots {
     keys: BTreeSet<ConnectionKey>,
     /// They last as long as the task runs, too.
     pub(crate) uses: Vec<crate::holds::Counted>,
+    /// Its place among the tasks of all nodes.
+    pub(crate) ticket_in_store: Option<crate::cluster::Ticket>,
 }
 
 type Ticket = u64;
@@ -126,6 +131,7 @@ impl ConnectionSlots {
             ticket,
             keys,
             uses: Vec::new(),
+            ticket_in_store: None,
         }
     }
 

@@ -12,6 +12,7 @@ use tokio::net::UnixStream;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
 
 use crate::launch::Launcher;
+use crate::lease::{self, Lease, Standing};
 use crate::wire::{self, Order, Report};
 use crate::{Command, Ended, Stop, descriptors, sweep};
 
@@ -20,6 +21,7 @@ const MAX_RUNNING_COMMANDS: u64 = 4096;
 const STARTS_PER_CORE: usize = 4;
 /// After this long a command counts as started, and makes room for the next.
 const START_TIME: Duration = Duration::from_millis(8);
+const LEASE_CHECK: Duration = Duration::from_millis(50);
 const MAX_IDLE_RUNNERS: usize = 128;
 /// One try may go to a guardian that is just dying.
 const MAX_NEW_RUNNERS_PER_COMMAND: u32 = 3;
@@ -27,6 +29,7 @@ const MAX_NEW_RUNNERS_PER_COMMAND: u32 = 3;
 /// Runs commands. When it is dropped, the guardian process exits.
 pub struct Guardian {
     launcher: Launcher,
+    lease: Option<PathBuf>,
     idle_runners: Mutex<Vec<UnixStream>>,
     turns: Semaphore,
     /// Starting more at once than the cores can take only makes each start slower.
@@ -56,11 +59,26 @@ impl Guardian {
         let turns = MAX_RUNNING_COMMANDS.min(limits.raised / 2);
         Self {
             launcher: Launcher::new(program, lock, limits.original),
+            lease: None,
             idle_runners: Mutex::default(),
             turns: Semaphore::new(turns as usize),
             starts: Semaphore::new(start_slots),
             start_slots,
             waiting_to_start: AtomicUsize::new(0),
+        }
+    }
+
+    /// Commands then start and go on only while the lease is held.
+    pub fn under(mut self, lease: Option<&Lease>) -> Self {
+        self.lease = lease.map(|lease| lease.path.clone());
+        self
+    }
+
+    async fn until_lease_is_held(&self) {
+        while let Some(path) = &self.lease
+            && !matches!(lease::standing(path), Standing::HeldFor(_))
+        {
+            tokio::time::sleep(LEASE_CHECK).await;
         }
     }
 
@@ -70,7 +88,11 @@ impl Guardian {
         let (_turn, start) = tokio::select! {
             biased;
             _ = stop_beyond(Stop::No, &mut stop) => return Ended::Stopped,
-            permits = async { (self.turns.acquire().await, self.wait_to_start().await) } => permits,
+            permits = async {
+                let permits = (self.turns.acquire().await, self.wait_to_start().await);
+                self.until_lease_is_held().await;
+                permits
+            } => permits,
         };
         let mut work = pin!(self.hand_over(command, &mut stop));
         let ended = match tokio::time::timeout(START_TIME, &mut work).await {
@@ -108,7 +130,7 @@ impl Guardian {
         // The command has another working folder.
         command.output_file = absolute(&command.output_file)?;
         let (attempt_id, output_file) = (command.attempt_id.clone(), command.output_file.clone());
-        let order = wire::encode(&Order::Run(command))?;
+        let order = wire::encode(&Order::Run(command, self.lease.clone()))?;
 
         let mut new_runners = 0;
         while new_runners < MAX_NEW_RUNNERS_PER_COMMAND {

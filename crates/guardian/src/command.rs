@@ -51,4 +51,6 @@ pub enum Ended {
     NotStarted(String),
     /// The command was cut short, and may have done any part of its work.
     GuardianDied,
+    /// Likewise, because the server's lease ran out.
+    LeaseLapsed,
 }

@@ -14,6 +14,7 @@
 //! |---|---|
 //! | the server or the guardian | each runner |
 //! | a runner | the guardian, which adopts its orphans |
+//! | nothing, but the server's [`Lease`] runs out | each runner |
 //! | all of them | [`sweep`], by the attempt's id in the environment |
 //!
 //! Adoption and the search are Linux's. On other Unixes a command's process group is the limit.
@@ -23,6 +24,7 @@ mod client;
 mod command;
 mod descriptors;
 mod launch;
+mod lease;
 mod log;
 mod mask;
 mod outputs;
@@ -36,6 +38,7 @@ mod wire;
 
 pub use client::Guardian;
 pub use command::{Command, Ended, Stop};
+pub use lease::{Lease, uptime};
 pub use mask::Mask;
 pub use outputs::MAX_OUTPUT_BYTES;
 pub use supervisor::main;

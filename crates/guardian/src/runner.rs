@@ -3,9 +3,11 @@
 use std::io::{self, PipeReader, Write};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
+use std::path::Path;
 use std::time::Duration;
 
 use crate::children::Children;
+use crate::lease::{self, Standing};
 use crate::log::Log;
 use crate::running::{Outcome, Running};
 use crate::signals::{Readiness, wait_for};
@@ -29,7 +31,7 @@ impl Runner {
         // An order from a server that has died since is not carried out.
         while let [Readiness::Readable, Readiness::Quiet] = wait_for(sources, Some(MAX_IDLE))? {
             let report = match wire::read_order(&self.socket) {
-                Ok(Order::Run(command)) => self.run(&command),
+                Ok(Order::Run(command, lease)) => self.run(&command, lease.as_deref()),
                 // It crossed the last command's report.
                 Ok(Order::Stop(_)) => continue,
                 Err(_) => break,
@@ -41,11 +43,14 @@ impl Runner {
         Ok(())
     }
 
-    fn run(&self, command: &Command) -> Report {
+    fn run(&self, command: &Command, lease: Option<&Path>) -> Report {
         let mask = Mask::new(&command.secrets);
         let mut log = Log::new(&command.log, &mask);
         let _ = std::fs::remove_file(&command.output_file);
-        let outcome = Running::start(self, command).map(|running| running.finish(&mut log));
+        let outcome = match lease.map(lease::standing) {
+            Some(Standing::InDoubt | Standing::Lapsed) => Ok(Outcome::Lapsed),
+            _ => Running::start(self, command).map(|running| running.finish(&mut log, lease)),
+        };
         let (last_line, log_error) = log.close();
         let ended = match outcome {
             Ok(Outcome::Exited(status)) => Ended::Exited {
@@ -56,6 +61,7 @@ impl Runner {
             Ok(Outcome::Signaled(signal)) => Ended::Signaled { signal },
             Ok(Outcome::Stopped) => Ended::Stopped,
             Ok(Outcome::Abandoned) => Ended::GuardianDied,
+            Ok(Outcome::Lapsed) => Ended::LeaseLapsed,
             Err(error) => Ended::NotStarted(mask.apply(&explain(command, &error))),
         };
         let _ = std::fs::remove_file(&command.output_file);

@@ -3,11 +3,13 @@
 use std::io::{self, PipeReader, PipeWriter, Read};
 use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, WaitStatus, kill_process_group};
 
 use crate::command::{ATTEMPT_VARIABLE, OUTPUT_VARIABLE};
+use crate::lease::{self, Standing};
 use crate::log::Log;
 use crate::process::Process;
 use crate::runner::Runner;
@@ -16,6 +18,9 @@ use crate::wire::{self, Order};
 use crate::{Command, Stop};
 
 const TERMINATE_GRACE: Duration = Duration::from_secs(5);
+/// A wait does not count the time that the machine is suspended, so none may be long.
+const LONGEST_LEASE_WAIT: Duration = Duration::from_secs(1);
+const PAUSED_LEASE_WAIT: Duration = Duration::from_millis(50);
 
 pub(crate) enum Outcome {
     Exited(i32),
@@ -23,6 +28,7 @@ pub(crate) enum Outcome {
     Stopped,
     /// The server or the guardian is gone.
     Abandoned,
+    Lapsed,
 }
 
 pub(crate) struct Running<'a> {
@@ -35,6 +41,8 @@ pub(crate) struct Running<'a> {
     printed: PipeReader,
     /// Held so that the pipe never ends, which would wake us a second time for each command.
     _printing: PipeWriter,
+    /// The processes that are stopped while the lease is in doubt.
+    paused: Vec<Process>,
 }
 
 impl<'a> Running<'a> {
@@ -57,12 +65,13 @@ impl<'a> Running<'a> {
             status: None,
             printed,
             _printing: printing,
+            paused: Vec::new(),
         })
     }
 
     /// Returns when the command and all its descendants are gone, and what they printed is logged.
-    pub fn finish(mut self, log: &mut Log) -> Outcome {
-        let outcome = self.watch(log).unwrap_or(Outcome::Abandoned);
+    pub fn finish(mut self, log: &mut Log, lease: Option<&Path>) -> Outcome {
+        let outcome = self.watch(log, lease).unwrap_or(Outcome::Abandoned);
         // Without adoption, the group is the only hold on what the shell left behind.
         if self.status.is_none() || cfg!(not(target_os = "linux")) {
             let _ = kill_process_group(self.shell, Signal::KILL);
@@ -72,10 +81,22 @@ impl<'a> Running<'a> {
         outcome
     }
 
-    fn watch(&mut self, log: &mut Log) -> io::Result<Outcome> {
+    fn watch(&mut self, log: &mut Log, lease: Option<&Path>) -> io::Result<Outcome> {
         let runner = self.runner;
         let mut kill_at: Option<Instant> = None;
         loop {
+            let lease_wait = match lease.map(lease::standing) {
+                None => None,
+                Some(Standing::Lapsed) => return Ok(Outcome::Lapsed),
+                Some(Standing::InDoubt) => {
+                    self.pause();
+                    Some(PAUSED_LEASE_WAIT)
+                }
+                Some(Standing::HeldFor(left)) => {
+                    self.resume();
+                    Some(left.min(LONGEST_LEASE_WAIT))
+                }
+            };
             let sources = [
                 self.printed.as_fd(),
                 runner.children.bell.as_fd(),
@@ -83,6 +104,7 @@ impl<'a> Running<'a> {
                 runner.lifeline.as_fd(),
             ];
             let patience = kill_at.map(|time| time.saturating_duration_since(Instant::now()));
+            let patience = patience.into_iter().chain(lease_wait).min();
             let [printed, bell, socket, lifeline] = wait_for(sources, patience)?;
             if printed != Quiet {
                 self.copy_printed(log)?;
@@ -109,6 +131,24 @@ impl<'a> Running<'a> {
             if kill_at.is_some_and(|time| time <= Instant::now()) {
                 return Ok(Outcome::Stopped);
             }
+        }
+    }
+
+    /// Looks again until it finds no more, since a process may fork before its signal comes.
+    fn pause(&mut self) {
+        let mut is_done = !self.paused.is_empty();
+        while !is_done {
+            let mut fresh = Process::with_descendants(self.runner.children.list());
+            fresh.retain(|process| self.paused.iter().all(|it| it.id != process.id));
+            let stopped = fresh.iter().filter(|it| it.signal(Signal::STOP).is_ok());
+            is_done = stopped.count() == 0;
+            self.paused.append(&mut fresh);
+        }
+    }
+
+    fn resume(&mut self) {
+        for process in self.paused.drain(..).rev() {
+            let _ = process.signal(Signal::CONT);
         }
     }
 

@@ -21,7 +21,8 @@ use crate::{Command, Ended, Stop};
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Order {
-    Run(Command),
+    /// With the file of the lease that it runs under, if there is one.
+    Run(Command, Option<std::path::PathBuf>),
     Stop(Stop),
 }
 

@@ -39,6 +39,16 @@ pub enum Event {
         attempt: usize,
         hold: model::Hold,
     },
+    /// Such an attempt must wait for a node.
+    NodeAwaited {
+        attempt: usize,
+        wait: crate::NodeWait,
+    },
+    /// Such an attempt needs these labels, and no live node has them.
+    NoNode {
+        attempt: usize,
+        labels: Vec<String>,
+    },
     /// The attempt ran on through an outage of the store, and its session has used `tries`.
     StoreReturned {
         attempt: usize,
@@ -146,6 +156,8 @@ pub enum Outcome {
     },
     /// An orderly shutdown cut it short.
     ShutDown,
+    /// A mapping has stopped at a commit, because its node is drained.
+    Drained,
     /// It was ended because the store stayed away for `tries` retry intervals.
     StoreLost {
         tries: u32,

@@ -127,6 +127,7 @@ pub enum Hitch {
     Template,
     /// It has no slot of this connection.
     Slot(String),
+    Node(crate::NodeWait),
     /// One of its connections is held.
     Held {
         hold: Box<model::Hold>,

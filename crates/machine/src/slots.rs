@@ -7,15 +7,20 @@ use std::collections::BTreeMap;
 
 use model::AttemptState;
 
-use crate::{Attempt, Effect, Hitch, Job, step::Step};
+use crate::{Attempt, Effect, Hitch, Job, NodeWait, step::Step};
 
 impl Step<'_> {
     pub(crate) fn run_or_line_up(&mut self, position: usize, job: Job) {
+        let lines_up = self.context.lines_up;
         let attempt = self.edit(position);
         match attempt.connections().pop() {
             Some(connection) => {
                 attempt.state = AttemptState::Waiting;
                 attempt.hitch = Some(Hitch::Slot(connection));
+            }
+            None if lines_up => {
+                attempt.state = AttemptState::Waiting;
+                attempt.hitch = Some(Hitch::Node(NodeWait::Room));
             }
             None => self.run(position, job),
         }
@@ -42,11 +47,15 @@ impl Step<'_> {
         let job = match &mut attempt.load {
             Some(load) => {
                 load.addresses = addresses;
-                Job::Load
+                Some(Job::Load)
             }
-            None => Job::Sql,
+            None if attempt.sql.is_some() => Some(Job::Sql),
+            None if attempt.moving.is_some() => Some(Job::Move),
+            None => self.command_in_line(position),
         };
-        self.run(position, job);
+        if let Some(job) = job {
+            self.run(position, job);
+        }
     }
 
     fn run(&mut self, position: usize, job: Job) {
@@ -88,6 +97,7 @@ pub(crate) fn reason_to_wait(attempt: &Attempt) -> Option<String> {
         (AttemptState::Waiting, Some(Hitch::Held { hold, .. })) => {
             Some(crate::hold::reason(&attempt.task, hold))
         }
+        (AttemptState::Waiting, Some(Hitch::Node(wait))) => Some(wait.reason(&attempt.task)),
         _ => crate::wait::reason(attempt),
     }
 }

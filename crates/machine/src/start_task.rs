@@ -126,13 +126,28 @@ impl Step<'_> {
             }
             Ok(Start::Skipped) => self.finish(position, AttemptState::Skipped, BTreeMap::new()),
             Ok(Start::Done(outputs)) => self.finish(position, AttemptState::Completed, outputs),
-            Err(fault) => {
-                let attempt = self.edit(position);
-                attempt.needs_new_definition = !fault.reads_variables;
-                attempt.hitch = Some(fault.hitch);
-                self.fail(position, Failure::new(FailureClass::Other, fault.message));
-            }
+            Err(fault) => self.fail_unworkable(position, fault),
         }
+    }
+
+    fn fail_unworkable(&mut self, position: usize, fault: Unworkable) {
+        let attempt = self.edit(position);
+        attempt.needs_new_definition = !fault.reads_variables;
+        attempt.hitch = Some(fault.hitch);
+        self.fail(position, Failure::new(FailureClass::Other, fault.message));
+    }
+
+    /// A command's environment is not stored, so one that has waited is filled in again.
+    pub(crate) fn command_in_line(&mut self, position: usize) -> Option<Job> {
+        let definition = self.definition_of(position);
+        let Action::Command(command) = &definition.action else {
+            unreachable!("every other job is in its attempt");
+        };
+        let scope = self.take_scope(definition);
+        let job = command_job(command, &scope);
+        self.scope = (!definition.on_failure).then_some(scope);
+        job.map_err(|error| self.fail_unworkable(position, error.into()))
+            .ok()
     }
 
     fn take_scope(&mut self, task: &Task) -> Scope {

@@ -27,6 +27,8 @@ pub struct Context<'a> {
     pub runner_is_off: bool,
     /// False while the process shuts down or only keeps the books: then no task starts.
     pub may_start_tasks: bool,
+    /// This node may be unable to take a task, so each waits in line until the engine has seen to it.
+    pub lines_up: bool,
 }
 
 pub fn apply(
@@ -60,6 +62,8 @@ pub fn apply(
             attempt,
             connection,
         } => step.connection_busy(attempt, connection),
+        Event::NodeAwaited { attempt, wait } => step.node_awaited(attempt, wait),
+        Event::NoNode { attempt, labels } => step.no_node(attempt, &labels),
         Event::StoreReturned {
             attempt,
             away,

@@ -38,6 +38,7 @@ impl Step<'_> {
             _ if self.time_out_of(position).is_some() => self.fail_out_of_time(position),
             (Outcome::Listed(files), None) => self.listed(position, files),
             (Outcome::Stopped | Outcome::ShutDown, None) => self.shut_down(position),
+            (Outcome::Drained, None) => self.give_way_to_drain(position),
             (
                 Outcome::Held {
                     connection,

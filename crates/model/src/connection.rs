@@ -106,7 +106,9 @@ pub struct ConnectionView {
     pub client_certificate: String,
     pub client_key_set: bool,
     pub max_tasks: u32,
-    /// The tasks of this process that hold a slot.
+    /// Only a node with this label runs the connection's tasks.
+    pub label: String,
+    /// The tasks that hold a slot.
     pub running: u32,
     pub waiting: u32,
     pub hold: Option<crate::HoldView>,
@@ -165,6 +167,7 @@ pub struct ConnectionEdit {
     pub client_certificate: Option<String>,
     pub client_key: Option<Secret>,
     pub max_tasks: Option<u32>,
+    pub label: Option<String>,
 }
 
 fn given<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<TlsMode>>, D::Error> {

@@ -62,6 +62,8 @@ pub struct ExportedConnection {
     pub tls_mode: Option<TlsMode>,
     pub ca_certificate: Option<String>,
     pub max_tasks: Option<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
     #[serde(default)]
     pub recovery: RecoveryOverrides,
 }

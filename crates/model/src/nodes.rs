@@ -3,12 +3,21 @@
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{Caller, Result, Timestamp, size, word::words};
+use crate::{Caller, Result, Timestamp, grouped, size, word::words};
 
 #[async_trait]
 pub trait Nodes {
     /// By name.
     async fn nodes(&self, caller: &Caller) -> Result<Vec<NodeView>>;
+
+    /// It starts no more tasks, and its instances move to other nodes as their tasks end.
+    async fn drain_node(&self, caller: &Caller, name: &str) -> Result<NodeView>;
+
+    /// Undoes a drain.
+    async fn resume_node(&self, caller: &Caller, name: &str) -> Result<NodeView>;
+
+    /// Takes a node that is stopped or lost off the list.
+    async fn remove_node(&self, caller: &Caller, name: &str) -> Result<()>;
 }
 
 words! {
@@ -16,6 +25,22 @@ words! {
         Up = "up",
         /// It is shutting down, and starts no task.
         Stopping = "stopping",
+        /// It starts no task, and some still run.
+        Draining = "draining",
+        /// It starts no task, and none runs.
+        Drained = "drained",
+        /// It has missed half of its lease.
+        Silent = "silent",
+        /// It shut down in good order.
+        Stopped = "stopped",
+        /// It died or fell silent, and other nodes have taken its instances.
+        Lost = "lost",
+    }
+}
+
+impl NodeState {
+    pub const fn is_alive(self) -> bool {
+        !matches!(self, Self::Stopped | Self::Lost)
     }
 }
 
@@ -27,9 +52,25 @@ pub struct NodeView {
     pub version: String,
     pub host: String,
     pub started_at: Timestamp,
+    /// Set once it has stopped or fallen silent.
+    pub last_heard_at: Option<Timestamp>,
+    pub labels: Vec<String>,
+    /// It holds across restarts, until the node is resumed.
+    pub is_drained: bool,
     pub running_tasks: u64,
+    pub max_tasks: Option<u32>,
     /// `None` in its first moment, and where the system does not tell.
     pub usage: Option<Usage>,
+}
+
+impl NodeView {
+    /// `3`, or `3 of 8` where it has a limit.
+    pub fn tasks_in_words(&self) -> String {
+        let limit = self
+            .max_tasks
+            .map(|it| format!(" of {}", grouped(it.into())));
+        grouped(self.running_tasks) + &limit.unwrap_or_default()
+    }
 }
 
 /// One reading of a node's machine.

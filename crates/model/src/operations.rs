@@ -145,7 +145,7 @@ impl BulkReport {
     }
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SkipRequest {
     pub task: String,
     pub note: String,

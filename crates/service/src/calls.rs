@@ -91,6 +91,7 @@ impl Service for Reprise {
                 "url": it.url, "password_set": it.password_set, "tls_mode": it.tls_mode,
                 "ca_certificate": it.ca_certificate, "client_certificate": it.client_certificate,
                 "max_tasks": it.max_tasks,
+                "label": it.label,
             })
         };
         let detail = changes::between(&before.as_ref().map(facts), &facts(&saved.connection));

@@ -45,4 +45,10 @@ impl Reprise {
             editing: tokio::sync::Mutex::default(),
         }
     }
+
+    /// Nobody else edits, on any node, until it is dropped.
+    async fn turn_to_edit(&self) -> model::Result<impl Send + use<'_>> {
+        let here = self.editing.lock().await;
+        Ok((self.engine.take_turn_to_edit("edit").await?, here))
+    }
 }

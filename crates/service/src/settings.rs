@@ -113,7 +113,7 @@ impl Reprise {
     }
 
     pub(crate) async fn save_smtp_settings(&self, edit: SmtpEdit) -> Result<SmtpSettings> {
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let (server, _) = overlay(self.engine.mail_server(), edit);
         Error::if_any(mail::check_settings(&server.settings))?;
         self.engine.set_mail_server(server.clone()).await?;

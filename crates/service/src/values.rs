@@ -35,12 +35,12 @@ impl Reprise {
             return Err(Error::in_field("value", "A secret cannot be empty."));
         }
         check_text("value", value.expose())?;
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         self.engine.set_secret(name, value).await
     }
 
     pub(crate) async fn remove_secret(&self, name: &str, if_used: IfUsed) -> Result<()> {
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let secrets = self.secret_views().await?;
         let secret = secrets.iter().find(|it| it.name == name);
         let secret = secret.ok_or_else(|| Named::Secret.missing(name))?;

@@ -3,6 +3,7 @@
 use std::{
     fmt::Write,
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,7 +12,7 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use sqlx::{AnyPool, any::AnyPoolOptions};
 use url::Url;
 
-use crate::{Result, StoreError, tenancy::session_name};
+use crate::{Result, StoreError, cluster::Session};
 
 const READERS: u32 = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -29,6 +30,7 @@ pub struct Location {
     url: Url,
     /// The database, if it is SQLite.
     pub(crate) file: Option<PathBuf>,
+    pub(crate) session: Arc<Session>,
 }
 
 impl Location {
@@ -41,6 +43,7 @@ impl Location {
             dialect: Dialect::Sqlite,
             url,
             file,
+            session: Arc::new(Session::new()),
         }
     }
 
@@ -63,6 +66,7 @@ impl Location {
                     dialect: Dialect::Postgres,
                     url,
                     file: None,
+                    session: Arc::new(Session::new()),
                 })
             }
             _ => Err(StoreError::Location(
@@ -99,14 +103,21 @@ impl Location {
         Some(url.into())
     }
 
+    pub(crate) fn session_url(&self) -> Url {
+        let mut url = self.url.clone();
+        if self.dialect == Dialect::Postgres {
+            url.query_pairs_mut()
+                .append_pair("application_name", &self.session.name);
+        }
+        url
+    }
+
     /// Returns the pools for reading and for writing.
-    pub(crate) async fn connect(&self, folder: &str) -> Result<(AnyPool, AnyPool)> {
+    pub(crate) async fn connect(&self) -> Result<(AnyPool, AnyPool)> {
         sqlx::any::install_default_drivers();
         let dialect = self.dialect;
-        let mut url = self.url.clone();
+        let url = self.session_url();
         if dialect == Dialect::Postgres {
-            url.query_pairs_mut()
-                .append_pair("application_name", &session_name(folder));
             // A pool hides the cause behind its time-out, and at the start someone is there to read it.
             let direct = <sqlx::AnyConnection as sqlx::Connection>::connect(url.as_str());
             let direct = tokio::time::timeout(CONNECT_TIMEOUT, direct)
@@ -130,6 +141,10 @@ impl Location {
             .max_connections(1)
             .idle_timeout(None)
             .max_lifetime(None);
+        let writes = match dialect {
+            Dialect::Sqlite => writes,
+            Dialect::Postgres => self.under_lease(writes),
+        };
         let writes = writes.connect(url.as_str()).await?;
         Ok((
             options
@@ -137,6 +152,24 @@ impl Location {
                 .connect_lazy(url.as_str())?,
             writes,
         ))
+    }
+
+    /// The pool then gives no connection to a process that has lost its lease.
+    fn under_lease(&self, pool: AnyPoolOptions) -> AnyPoolOptions {
+        let (on_new, on_idle) = (self.session.clone(), self.session.clone());
+        pool.test_before_acquire(false)
+            .after_connect(move |connection, _| {
+                let session = on_new.clone();
+                Box::pin(async move {
+                    let set_up = sqlx::raw_sql(Dialect::Postgres.set_up());
+                    set_up.execute(&mut *connection).await?;
+                    session.check_lease(connection).await
+                })
+            })
+            .before_acquire(move |connection, _| {
+                let session = on_idle.clone();
+                Box::pin(async move { session.check_lease(connection).await.map(|()| true) })
+            })
     }
 }
 

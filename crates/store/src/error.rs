@@ -17,7 +17,8 @@ pub enum StoreError {
     WrongKey,
     #[error(
         "The store is in use from another data folder. \
-         Stop that Reprise first, or give both the same --data-dir."
+         Stop that Reprise first, or give both the same --data-dir. \
+         Several nodes need a store in PostgreSQL."
     )]
     OtherFolder,
 }

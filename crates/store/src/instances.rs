@@ -10,7 +10,7 @@ use crate::{Result, Store, StoreError};
 const MAX_EVENTS_SHOWN: i64 = 500;
 
 /// One run of one Reprise process.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct OwnerId(pub i64);
 
 /// The right to write an instance.
@@ -70,7 +70,7 @@ pub(crate) fn state_is_one_of(states: &[InstanceState]) -> String {
     format!("state IN ({})", words.join(", "))
 }
 
-fn is_live() -> String {
+pub(crate) fn is_live() -> String {
     let live: Vec<_> = InstanceState::ALL
         .iter()
         .copied()

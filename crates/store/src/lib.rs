@@ -5,6 +5,7 @@ mod backlog;
 mod captures;
 mod census;
 mod cleaning;
+mod cluster;
 mod dialect;
 mod directory;
 mod domain;
@@ -44,6 +45,7 @@ use tokio::sync::{mpsc, watch};
 
 pub use captures::{KnownDatabase, RegisteredCapture};
 pub use cleaning::Aging;
+pub use cluster::{Absence, Applicant, Letterbox, Line, Member, Presence, Proof};
 pub use dialect::Location;
 pub use directory::{Directory, Group, Identity, Provider, User};
 pub use domain::Switch;
@@ -76,6 +78,7 @@ pub struct Store {
     outage: watch::Receiver<Option<Outage>>,
     commit_times: Histogram,
     dialect: dialect::Dialect,
+    location: Location,
     key: Arc<Key>,
     domain: Arc<str>,
     node_name: Arc<str>,
@@ -85,12 +88,12 @@ pub struct Store {
 impl Store {
     /// Connects, migrates, and checks that `key` is the one that sealed the store's secrets.
     ///
-    /// `folder` names the data folder. A store that is in use from another one is refused.
+    /// `folder` names the data folder. A SQLite store that is in use from another one is refused.
     pub async fn open(location: &Location, key: Key, folder: &str) -> Result<Self> {
-        let (reads, writes) = location.connect(folder).await?;
+        let (reads, writes) = location.connect().await?;
         migrate::run(&writes, location.dialect).await?;
         let domain = settings::identify(&writes, &key).await?;
-        let tenancy = tenancy::claim(location, &writes, folder).await?;
+        let tenancy = tenancy::claim(location, folder)?;
         let commit_times = Histogram::new(writer::COMMIT_SECONDS);
         let (saves, outage) = writer::spawn(writes.clone(), location.dialect, commit_times.clone());
         Ok(Self {
@@ -100,6 +103,7 @@ impl Store {
             outage,
             commit_times,
             dialect: location.dialect,
+            location: location.clone(),
             key: Arc::new(key),
             domain: domain.into(),
             node_name: Arc::default(),

@@ -18,6 +18,9 @@ pub struct Connection {
     pub tls: TlsOptions,
     pub client_key: Option<Secret>,
     pub max_tasks: u32,
+    /// Only a node that has it runs the connection's tasks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Copy)]

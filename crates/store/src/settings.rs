@@ -22,6 +22,8 @@ pub enum Setting {
     Retention,
     /// The last cleaning's result.
     Cleaning,
+    /// The names of the nodes that start no task.
+    Drained,
     /// The last server's address, for the links in mail that `run` sends.
     PublicUrl,
 }
@@ -38,6 +40,7 @@ impl Setting {
             Self::Holds => "holds",
             Self::Retention => "retention",
             Self::Cleaning => "cleaning",
+            Self::Drained => "drained",
             Self::PublicUrl => "public_url",
         }
     }

@@ -1,5 +1,5 @@
-//! One data folder at a time. Its locks say which owners are alive, so a process with another
-//! folder would take them all for dead.
+//! A SQLite store has one data folder at a time. Its locks say which owners are alive, so a process
+//! with another folder would take them all for dead.
 
 use std::{
     fs::{self, File},
@@ -7,30 +7,16 @@ use std::{
     path::Path,
 };
 
-use sqlx::AnyPool;
-
 use crate::{Location, Result, StoreError};
 
-/// On PostgreSQL, the names of its sessions show which folder is using the store.
-pub(crate) fn session_name(folder: &str) -> String {
-    format!("reprise store {folder}")
-}
-
 /// On SQLite, returns the lock to hold for as long as the store is in use.
-pub(crate) async fn claim(
-    location: &Location,
-    pool: &AnyPool,
-    folder: &str,
-) -> Result<Option<File>> {
-    let (lock, is_ours) = match &location.file {
-        Some(database) => {
-            let (lock, tenant) = lock_beside(database, folder).map_err(sqlx::Error::Io)?;
-            (Some(lock), tenant == folder)
-        }
-        None => (None, other_sessions(pool, folder).await? == 0),
+pub(crate) fn claim(location: &Location, folder: &str) -> Result<Option<File>> {
+    let Some(database) = &location.file else {
+        return Ok(None);
     };
-    if is_ours {
-        Ok(lock)
+    let (lock, tenant) = lock_beside(database, folder).map_err(sqlx::Error::Io)?;
+    if tenant == folder {
+        Ok(Some(lock))
     } else {
         Err(StoreError::OtherFolder)
     }
@@ -45,15 +31,4 @@ fn lock_beside(database: &Path, folder: &str) -> io::Result<(File, String)> {
     }
     lock.lock_shared()?;
     Ok((lock, fs::read_to_string(path)?))
-}
-
-async fn other_sessions(pool: &AnyPool, folder: &str) -> sqlx::Result<i64> {
-    sqlx::query_scalar(
-        "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() \
-         AND application_name LIKE $1 AND application_name <> $2",
-    )
-    .bind(session_name("%"))
-    .bind(session_name(folder))
-    .fetch_one(pool)
-    .await
 }

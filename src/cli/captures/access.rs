@@ -35,6 +35,16 @@ pub enum Access {
     Folder(Box<Reprise>, Arc<Engine>),
 }
 
+/// Gives the process's lease back, so that no node waits to hear from it.
+impl Drop for Access {
+    fn drop(&mut self) {
+        if let Self::Folder(_, engine) = self {
+            let leaving = engine.shut_down(std::time::Duration::ZERO);
+            tokio::task::block_in_place(|| tokio::runtime::Handle::current().block_on(leaving));
+        }
+    }
+}
+
 impl Whereabouts {
     pub async fn open(self) -> anyhow::Result<Access> {
         let has_token = self.server.token.as_ref().is_some_and(|it| !it.is_empty());

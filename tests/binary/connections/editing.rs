@@ -39,7 +39,7 @@ async fn connection_is_set_changed_and_deleted_across_kills_on_both_stores() {
             "name": "main-db", "kind": "postgres", "origin": "store",
             "url": "postgres://etl@127.0.0.1/dw", "password_set": true, "tls_mode": "require",
             "ca_certificate": "", "client_certificate": "", "client_key_set": false,
-            "max_tasks": 2, "running": 0, "waiting": 0, "used_by": [], "hold": null,
+            "max_tasks": 2, "label": "", "running": 0, "waiting": 0, "used_by": [], "hold": null,
         });
         assert_eq!(serde_json::from_str::<Value>(&shown).unwrap(), expected);
         let reply = site.put_connection("Main.db", expected.clone()).await;

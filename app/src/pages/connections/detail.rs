@@ -80,9 +80,11 @@ fn tasks(connection: &ConnectionView) -> AnyView {
         ("Waiting", connection.waiting),
         ("Max tasks", connection.max_tasks),
     ];
-    let facts = counts
+    let mut facts: Vec<_> = counts
         .map(|(label, count)| fact(label, grouped(count.into())))
         .into();
+    let label = &connection.label;
+    facts.extend((!label.is_empty()).then(|| fact("Node label", label.clone())));
     view! { <Panel id="slots" title="Tasks"><Facts facts /></Panel> }.into_any()
 }
 

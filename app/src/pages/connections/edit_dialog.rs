@@ -39,6 +39,7 @@ pub fn draft_of(connection: &ConnectionView) -> Draft {
     let mut draft = Draft::default();
     draft.set("url", &connection.url);
     draft.set("max_tasks", connection.max_tasks);
+    draft.set("label", &connection.label);
     draft.set("tls_mode", connection.tls_mode.map_or("", TlsMode::as_str));
     draft.set("ca_certificate", &connection.ca_certificate);
     draft.set("client_certificate", &connection.client_certificate);
@@ -55,6 +56,7 @@ fn parse(draft: &Draft) -> Result<ConnectionEdit> {
         client_certificate: Some(draft.lines("client_certificate")),
         client_key: draft.filled("client_key").map(Secret::new),
         max_tasks: max_tasks.or(Some(DEFAULT_MAX_TASKS)),
+        label: Some(draft.get("label").trim().to_owned()),
     })
 }
 
@@ -106,6 +108,8 @@ pub fn view(stored: Option<&ConnectionView>, draft: &Draft) -> AnyView {
         .write_only(is_typed && may_hold_password(draft.get("url")));
     let max_tasks = Field::new(draft, "max_tasks", "Max Tasks")
         .hint("How many tasks may use it at once. Further ones wait.");
+    let label = Field::new(draft, "label", "Node Label")
+        .hint("Only a node with this label runs its tasks. Leave it empty for any node.");
     let password = Field::new(draft, "password", "Password").stored_password(
         stored.is_some_and(|it| it.password_set),
         "host, port or user",
@@ -115,6 +119,7 @@ pub fn view(stored: Option<&ConnectionView>, draft: &Draft) -> AnyView {
         url.text(),
         password,
         max_tasks.number(),
+        label.text(),
         tls(stored, draft),
     )
         .into_any();

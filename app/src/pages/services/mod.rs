@@ -24,6 +24,10 @@ pub fn routes(base_path: &str) -> Router {
 async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     let name = query.get("disable").parse().ok();
     let dialog = name.map(|name| disable_dialog(name, &Draft::default()));
+    let dialog = match query.filled("drain") {
+        Some(name) => nodes::drain_dialog(name, &service().nodes(&caller()).await?),
+        None => dialog,
+    };
     page(dialog, false).await
 }
 
@@ -31,6 +35,19 @@ async fn act(Query(query): Query<Draft>, Form(draft): Form<Draft>) -> Result<Res
     let (service, caller) = (service(), caller());
     if let Ok(name) = query.get("enable").parse() {
         service.enable_service(&caller, name).await?;
+        return Ok(Link::services().redirect());
+    }
+    let of_node = if let Some(name) = query.filled("drain") {
+        Some(service.drain_node(&caller, name).await.map(drop))
+    } else if let Some(name) = query.filled("resume") {
+        Some(service.resume_node(&caller, name).await.map(drop))
+    } else if let Some(name) = query.filled("remove") {
+        Some(service.remove_node(&caller, name).await)
+    } else {
+        None
+    };
+    if let Some(outcome) = of_node {
+        outcome?;
         return Ok(Link::services().redirect());
     }
     let name = query.get("disable").parse();

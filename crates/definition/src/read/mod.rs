@@ -53,6 +53,7 @@ const KEYS: Keys = Keys {
         "recovery",
         "schedule",
         "max_running",
+        "label",
         "timeout",
         "parameters",
         "files",
@@ -79,6 +80,10 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
     let recovery = reader.choice(&fields, "recovery", RecoveryMode::ALL);
     let max_running = fields.get("max_running");
     let max_running = max_running.and_then(|node| reader.count(node, 1..=1_000_000));
+    let label = fields.get("label").and_then(|node| {
+        let label = reader.text(node)?;
+        reader.accept(node, model::check_label(label))
+    });
     let schedule = fields.get("schedule");
     let schedule = schedule.and_then(|node| schedule::read(reader, node));
     let parameters = fields.get("parameters");
@@ -120,6 +125,7 @@ fn read(reader: &mut Reader<'_>, root: &Rc<Node>) -> Option<Workflow> {
         max_running: max_running
             .map(|count| count as u32)
             .or(runs_alone.then_some(1)),
+        label,
         timeout,
         schedule: None,
         parameters: parameters.unwrap_or_default(),

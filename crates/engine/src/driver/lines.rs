@@ -1,12 +1,17 @@
-//! Gets attempts the slots of their connections.
+//! Gets attempts a node, and the slots of their connections.
 
-use std::collections::{BTreeSet, HashMap};
+use std::{
+    collections::{BTreeSet, HashMap},
+    future::ready,
+};
 
-use machine::Event;
+use futures_util::FutureExt;
+use machine::{Event, NodeWait};
+use model::ConnectionKey;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Driver, Message};
-use crate::{Slots, holds::Counted};
+use crate::{Slots, cluster::Prospect, holds::Counted, slots::THIS_NODE};
 
 /// By position among the instance's attempts.
 #[derive(Default)]
@@ -29,6 +34,10 @@ impl Lines {
         self.parked.retain(|attempt, _| wanted.contains(attempt));
     }
 
+    pub fn are_wanted(&self) -> bool {
+        !self.wanted.is_empty()
+    }
+
     pub fn hand_over(&mut self, attempt: usize) -> Option<Slots> {
         self.taken.remove(&attempt)
     }
@@ -36,34 +45,131 @@ impl Lines {
 
 impl Driver {
     /// An attempt whose connections have room begins in the same save, and is never seen waiting.
-    pub(super) fn join_lines(&mut self) {
-        let mut newcomers = self.lines.wanted.clone();
-        newcomers.retain(|attempt| {
-            !self.park_if_held(*attempt) && !self.lines.waiting.contains_key(attempt)
-        });
-        for attempt in newcomers {
-            let connections = self.instance.attempts[attempt].limiting_connections();
-            let connection = match self.engine.connection_slots.try_take(&connections) {
-                Ok(slots) => {
-                    self.leave_line(attempt, slots);
-                    continue;
-                }
-                Err(busy) => busy.connection,
-            };
-            let turn = self.engine.connection_slots.take(&connections);
-            let mailbox = self.mailbox.clone();
-            let wait = tokio::spawn(async move {
-                let _ = mailbox.send(Message::Slots(attempt, turn.await));
-            });
-            self.lines
-                .waiting
-                .insert(attempt, AbortOnDropHandle::new(wait));
-            self.apply(Event::ConnectionBusy {
-                attempt,
-                connection,
-            })
-            .expect("only a person's order can be refused");
+    pub(super) async fn join_lines(&mut self) {
+        let (mut seen, mut stranded) = (BTreeSet::new(), Vec::new());
+        // One that fails here may be followed at once by another.
+        while let Some(&attempt) = self.lines.wanted.difference(&seen).next() {
+            seen.insert(attempt);
+            if self.park_if_held(attempt) {
+                continue;
+            }
+            let labels = self
+                .engine
+                .labels_for(&self.version, &self.instance.attempts[attempt]);
+            if !self.engine.may_take(&labels) {
+                self.lines.waiting.remove(&attempt);
+                stranded.extend(self.look_elsewhere(attempt, labels).await);
+            } else if !self.lines.waiting.contains_key(&attempt)
+                && self.join_line(attempt, &labels).await
+            {
+                return;
+            }
         }
+        if let Some((_, labels)) = stranded.first()
+            && self.is_free_to_move()
+            && self.move_to(self.engine.other_node(labels))
+        {
+            return;
+        }
+        for (attempt, _) in stranded {
+            let wait = NodeWait::OtherTasks;
+            self.note(Event::NodeAwaited { attempt, wait });
+        }
+    }
+
+    fn is_free_to_move(&self) -> bool {
+        self.may_move() && self.lines.waiting.is_empty()
+    }
+
+    fn note(&mut self, event: Event) {
+        self.apply(event)
+            .expect("only a person's order can be refused");
+    }
+
+    /// For an attempt that this node cannot take. Returns it if another could.
+    async fn look_elsewhere(
+        &mut self,
+        attempt: usize,
+        labels: Vec<String>,
+    ) -> Option<(usize, Vec<String>)> {
+        match self.engine.prospect(&labels).await {
+            Prospect::Elsewhere => return Some((attempt, labels)),
+            Prospect::Later => {
+                let wait = NodeWait::Return { labels };
+                self.note(Event::NodeAwaited { attempt, wait });
+            }
+            Prospect::None => self.note(Event::NoNode { attempt, labels }),
+        }
+        None
+    }
+
+    /// Returns whether the instance goes to another node instead, since this one is full.
+    async fn join_line(&mut self, attempt: usize, labels: &[String]) -> bool {
+        let engine = self.engine.clone();
+        let connections = self.instance.attempts[attempt].limiting_connections();
+        let mut lines = connections.clone();
+        lines.extend(
+            engine
+                .cluster
+                .options
+                .max_tasks
+                .map(|_| THIS_NODE.to_owned()),
+        );
+        let (busy, turn) = match engine.connection_slots.try_take(&lines) {
+            Ok(mut slots) => {
+                let mut ticket = engine.ticket_for(&connections);
+                let first_word = match &mut ticket {
+                    Some(ticket) => ticket.is_granted_at_once().await,
+                    None => Ok(()),
+                };
+                slots.ticket_in_store = ticket;
+                let Err(line) = first_word else {
+                    self.leave_line(attempt, slots);
+                    return false;
+                };
+                let is_it =
+                    |name: &&String| Some(ConnectionKey::of(name).as_str()) == line.as_deref();
+                let busy = connections.iter().find(is_it).unwrap_or(&connections[0]);
+                (busy.clone(), ready(slots).boxed())
+            }
+            Err(busy) => {
+                if busy.connection == THIS_NODE
+                    && self.is_free_to_move()
+                    && self.move_to(engine.other_node_with_room(labels))
+                {
+                    return true;
+                }
+                (
+                    busy.connection,
+                    engine.connection_slots.take(&lines).boxed(),
+                )
+            }
+        };
+        let mailbox = self.mailbox.clone();
+        let wait = tokio::spawn(async move {
+            let mut slots = turn.await;
+            // The node's own slots come first, so that whoever is at the front in the store can run.
+            let ticket = slots.ticket_in_store.take();
+            slots.ticket_in_store = ticket.or_else(|| engine.ticket_for(&connections));
+            if let Some(ticket) = &mut slots.ticket_in_store {
+                ticket.granted().await;
+            }
+            let _ = mailbox.send(Message::Slots(attempt, slots));
+        });
+        self.lines
+            .waiting
+            .insert(attempt, AbortOnDropHandle::new(wait));
+        self.note(match busy.as_str() {
+            THIS_NODE => Event::NodeAwaited {
+                attempt,
+                wait: NodeWait::Room,
+            },
+            _ => Event::ConnectionBusy {
+                attempt,
+                connection: busy,
+            },
+        });
+        false
     }
 
     fn park_if_held(&mut self, position: usize) -> bool {
@@ -91,6 +197,10 @@ impl Driver {
         if !self.lines.wanted.contains(&attempt) || self.engine.draining.is_cancelled() {
             return;
         }
+        if self.engine.is_drained() {
+            self.lines.waiting.remove(&attempt);
+            return;
+        }
         let names = self.instance.attempts[attempt].connections();
         slots.uses = Vec::from_iter(names.iter().map(|it| self.engine.connected.add(it)));
         // Asked once it is counted, so that a connection that is held and quiet stays quiet.
@@ -102,7 +212,10 @@ impl Driver {
         let addresses = connections
             .filter_map(|name| self.engine.address_of(&name).map(|address| (name, address)))
             .collect();
-        self.apply(Event::SlotsTaken { attempt, addresses })
-            .expect("only a person's order can be refused");
+        self.note(Event::SlotsTaken { attempt, addresses });
+        // A command whose templates no longer work has failed, and will not claim its slots.
+        if self.instance.attempts[attempt].state != model::AttemptState::Running {
+            self.lines.taken.remove(&attempt);
+        }
     }
 }

@@ -84,6 +84,10 @@ impl Driver {
             .meters
             .note(&mut self.counted, &self.instance, &changed);
         engine.announce();
+        if engine.store.is_shared() && !self.instance.state.is_live() {
+            let had_slot = engine.max_running(&self.version).is_some();
+            engine.spread_end(&self.instance, self.lease.revision > 1, had_slot);
+        }
         if has_mail {
             engine.mailer.wake();
         }

@@ -58,6 +58,7 @@ impl Engine {
             let outcome = change.await;
             engine.reschedule();
             engine.announce();
+            engine.spread_edit().await;
             outcome
         });
         change.await.expect("a change does not panic")

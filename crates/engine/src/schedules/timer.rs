@@ -55,13 +55,20 @@ pub(crate) async fn run(engine: Arc<Engine>) {
 impl Timer {
     async fn pass(&mut self) -> Result<()> {
         let engine = self.engine.clone();
-        if self.is_stale {
+        // One that has only just become the senior has put its entries away.
+        if self.is_stale || (self.entries.is_empty() && engine.store.is_shared()) {
             // What has been stirred so far is in this reading.
             engine.scheduler.stirred.notified().now_or_never();
             self.entries = engine.schedules(None).await?;
             self.next = self.entries.iter().map(ScheduleEntry::next_tick).collect();
             engine.take_on_ranges().await?;
             self.is_stale = false;
+        }
+        // The store would settle each race, but a tick's history could then have the loser's word.
+        if !engine.is_senior() {
+            self.entries.clear();
+            self.next.clear();
+            return Ok(());
         }
         if self.claim_ticks() {
             engine.require_store()?;

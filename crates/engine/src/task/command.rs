@@ -106,6 +106,10 @@ pub(super) async fn run(
         Ended::Exited { status, .. } => failed(format!("the command exited with status {status}")),
         Ended::Signaled { signal } => failed(format!("the command was killed by signal {signal}")),
         Ended::NotStarted(why) => failed(why),
+        Ended::LeaseLapsed => Outcome::Failed(Failure::new(
+            FailureClass::TrackingDatabase,
+            "its node could not renew its lease in time, so the command was ended before another node could start it again",
+        )),
         Ended::GuardianDied => Outcome::Failed(Failure::new(
             FailureClass::RuntimeProcess,
             "the process that watched the command died",

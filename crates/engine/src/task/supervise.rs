@@ -65,6 +65,9 @@ pub(super) async fn supervise<T>(
             _ = engine.until_held(&running.connections), if kind == TaskKind::Mapping && may_raise_to(Urgency::Gently) => {
                 (Urgency::Gently, Outcome::Stopped)
             }
+            () = engine.until_drained(), if kind == TaskKind::Mapping && may_raise_to(Urgency::Gently) => {
+                (Urgency::Gently, Outcome::Drained)
+            }
             () = engine.draining.cancelled(), if kind == TaskKind::Mapping && may_raise_to(Urgency::Gently) => {
                 (Urgency::Gently, Outcome::ShutDown)
             }

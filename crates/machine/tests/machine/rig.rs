@@ -91,6 +91,7 @@ impl Rig {
             public_url: "https://etl.example.com",
             runner_is_off: false,
             may_start_tasks: true,
+            lines_up: false,
         };
         let before = self.instance.clone();
         let transition = apply(&mut self.instance, event, context)?;

@@ -115,7 +115,7 @@ impl Captures for Reprise {
         mut own: RecoveryOverrides,
     ) -> Result<ConnectionRecovery> {
         require(caller, Administrator)?;
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let before = self.recovery_of(name)?.settings;
         let in_force = checked_recovery_settings(own.over(&self.engine.recovery_settings()))?;
         own.emails_to_alert = own.emails_to_alert.and(Some(in_force.emails_to_alert));

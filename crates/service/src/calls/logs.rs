@@ -83,7 +83,7 @@ impl Logs for Reprise {
 
     async fn set_retention(&self, caller: &Caller, edit: RetentionEdit) -> Result<RetentionView> {
         require(caller, Administrator)?;
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let before = self.engine.retention().await?;
         let after = before.with(edit)?;
         self.engine.set_retention(after).await?;

@@ -116,7 +116,7 @@ impl Operations for Reprise {
     async fn hold(&self, caller: &Caller, connection: &str, note: &str) -> Result<HoldView> {
         require(caller, Operator)?;
         let note = self.checked_note(note)?;
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let found = self.find_connection(connection).await?;
         let hold = match found.hold {
             Some(held) if note.is_empty() => held.hold,
@@ -136,7 +136,7 @@ impl Operations for Reprise {
 
     async fn release(&self, caller: &Caller, connection: &str) -> Result<()> {
         require(caller, Operator)?;
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         // A hold outlives a connection that is no longer in the server's environment.
         match self.engine.hold_on(&[connection.to_owned()]) {
             Some(_) => {

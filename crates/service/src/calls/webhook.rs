@@ -27,7 +27,7 @@ impl Webhooks for Reprise {
 
     async fn set_webhook(&self, caller: &Caller, edit: WebhookEdit) -> Result<WebhookView> {
         require(caller, Administrator)?;
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let webhook = overlay(self.engine.webhook(), edit)?;
         let origin = origin_of(&webhook.url).unwrap_or_default();
         self.engine.set_webhook(webhook).await?;
@@ -37,7 +37,7 @@ impl Webhooks for Reprise {
 
     async fn remove_webhook(&self, caller: &Caller) -> Result<()> {
         require(caller, Administrator)?;
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let origin = self.webhook(caller).await?.origin;
         let origin = origin.ok_or_else(|| Error::not_found("No webhook is set up."))?;
         self.engine.remove_webhook(&caller.name).await?;

@@ -41,10 +41,7 @@ impl Reprise {
         deployed: &[Arc<Version>],
     ) -> ConnectionView {
         let Connection { name, url, tls, .. } = connection;
-        let slots = self
-            .engine
-            .connection_slots
-            .in_use(&ConnectionKey::of(name));
+        let slots = self.engine.slot_use(&ConnectionKey::of(name));
         let hold = self.engine.hold_on(std::slice::from_ref(name));
         let hold = hold.map(|hold| self.engine.hold_view(hold));
         ConnectionView {
@@ -58,6 +55,7 @@ impl Reprise {
             client_certificate: tls.client_certificate.clone().unwrap_or_default(),
             client_key_set: connection.client_key.is_some(),
             max_tasks: connection.max_tasks,
+            label: connection.label.clone().unwrap_or_default(),
             running: slots.running,
             waiting: slots.waiting + hold.as_ref().map_or(0, |it| it.waiting),
             hold,
@@ -96,7 +94,7 @@ impl Reprise {
         name: &str,
         edit: ConnectionEdit,
     ) -> Result<SavedConnection> {
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         let (connection, password_dropped) = overlay(name, self.editable(name)?, edit)?;
         let deployed = self.deployed_versions().await?;
         self.engine.set_connection(connection.clone()).await?;
@@ -107,7 +105,7 @@ impl Reprise {
     }
 
     pub(crate) async fn remove_connection(&self, name: &str, if_used: IfUsed) -> Result<()> {
-        let _turn = self.editing.lock().await;
+        let _turn = self.turn_to_edit().await?;
         self.editable(name)?;
         if self.engine.hold_on(&[name.to_owned()]).is_some() {
             return Err(Error::refused(format!(

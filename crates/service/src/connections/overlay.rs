@@ -88,6 +88,14 @@ pub(crate) fn overlay(
             format!("Give a whole number from 1 to {most}."),
         );
     }
+    if let Some(Err(why)) = edit
+        .label
+        .as_deref()
+        .filter(|it| !it.is_empty())
+        .map(model::check_label)
+    {
+        report("label", why);
+    }
 
     let mut old = stored.unwrap_or_else(|| Connection {
         name: name.to_owned(),
@@ -96,6 +104,7 @@ pub(crate) fn overlay(
         tls: TlsOptions::default(),
         client_key: None,
         max_tasks: DEFAULT_MAX_TASKS,
+        label: None,
     });
     if is_file(&url) {
         (old.password, old.tls, old.client_key) = Default::default();
@@ -119,6 +128,7 @@ pub(crate) fn overlay(
         tls,
         client_key: edit.client_key.or(old_key).filter(is_set),
         max_tasks: edit.max_tasks.unwrap_or(old.max_tasks),
+        label: edit.label.or(old.label).filter(|it| !it.is_empty()),
     };
     verify_by_default(&mut connection);
     problems.extend(check(&connection));

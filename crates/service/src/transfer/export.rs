@@ -154,6 +154,7 @@ impl Reprise {
                 tls_mode: connection.tls.mode,
                 ca_certificate: connection.tls.ca_certificate.clone(),
                 max_tasks: Some(connection.max_tasks),
+                label: connection.label.clone(),
                 recovery: self.engine.recovery_overrides(name),
             });
         }

@@ -29,7 +29,7 @@ impl Reprise {
     ) -> Result<ImportReport> {
         let read = tokio::task::spawn_blocking(move || reading::read(&file));
         let (export, definitions) = read.await.expect("reading an export does not panic")?;
-        let _editing = self.editing.lock().await;
+        let _editing = self.turn_to_edit().await?;
         let turn = self.engine.take_turn_to_release().await;
 
         let mut plan = Plan::new(caller, &options);

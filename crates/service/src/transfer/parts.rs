@@ -43,6 +43,7 @@ fn connection_edit(connection: &ExportedConnection) -> ConnectionEdit {
         tls_mode: Some(connection.tls_mode),
         ca_certificate: Some(connection.ca_certificate.clone().unwrap_or_default()),
         max_tasks: Some(connection.max_tasks.unwrap_or(DEFAULT_MAX_TASKS)),
+        label: Some(connection.label.clone().unwrap_or_default()),
         ..ConnectionEdit::default()
     }
 }

@@ -2,6 +2,7 @@
 
 mod access;
 mod captures;
+mod leases;
 mod logs;
 mod releases;
 mod schedules;
@@ -309,12 +310,13 @@ async fn discarded_mail_is_not_revived_by_a_failed_try(url: &str) {
     );
 }
 
-async fn store_in_use_from_another_data_folder_is_refused(url: &str) {
+async fn only_postgres_is_shared_between_data_folders(url: &str) {
     let _in_use = open(url).await;
-    assert!(matches!(
-        open_with(url, KEY, "elsewhere").await,
-        Err(StoreError::OtherFolder)
-    ));
+    match open_with(url, KEY, "elsewhere").await {
+        Ok(store) => assert!(store.is_shared()),
+        Err(StoreError::OtherFolder) => assert!(url.starts_with("sqlite")),
+        Err(error) => panic!("{error}"),
+    }
     open(url).await;
 }
 
@@ -397,7 +399,7 @@ on_both! {
     release_is_kept_whole_or_not_at_all,
     deleted_workflow_keeps_its_versions_and_files,
     discarded_mail_is_not_revived_by_a_failed_try,
-    store_in_use_from_another_data_folder_is_refused,
+    only_postgres_is_shared_between_data_folders,
 }
 
 #[tokio::test]

@@ -117,6 +117,7 @@ impl Simulation {
             public_url: "https://etl.example.com",
             runner_is_off: false,
             may_start_tasks: self.may_start_tasks,
+            lines_up: false,
         };
         // A copy has none of what the machine remembers from one event to the next.
         let mut copy = self.instance.clone();

@@ -1,0 +1,115 @@
+//! The alert that the store is away, which cannot wait in the store's outbox.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::join_all;
+use model::{MailId, MailKind, ServiceName, elapsed};
+use store::{Letter, OutboxMail};
+
+use super::delivery::Unsent;
+use crate::Engine;
+
+const RETRY_PAUSE: Duration = Duration::from_secs(5);
+/// For the word that it is back. The alert itself is tried for as long as the store is away.
+const LAST_TRIES: u32 = 3;
+
+/// Nodes that have no store cannot agree on anything, so the one that was the oldest speaks.
+pub(crate) async fn alert_of_outages(engine: Arc<Engine>) {
+    let mut absence = engine.cluster.store_absence.subscribe();
+    loop {
+        let begun = absence.wait_for(Option::is_some).await.map(|it| it.clone());
+        let Ok(Some(outage)) = begun else { return };
+        let mut back = absence.clone();
+        let mut is_back = async || drop(back.wait_for(Option::is_none).await);
+        let lease = engine.cluster.options.lease;
+        if tokio::time::timeout(lease, is_back()).await.is_ok() {
+            continue;
+        }
+        if !engine.is_senior() {
+            is_back().await;
+            continue;
+        }
+        let news = format!(
+            "The node {} has not reached Reprise's store for {} (On Tracking Database Connection Failure). \
+             It starts no task, takes no order, and keeps trying.\n\n{}",
+            engine.node,
+            elapsed(outage.since.elapsed()),
+            outage.cause
+        );
+        let mut unsent = engine.alert_without_store("The store cannot be reached", news);
+        let raised = unsent.len();
+        loop {
+            unsent = engine.try_without_store(unsent).await;
+            if tokio::time::timeout(RETRY_PAUSE, is_back()).await.is_ok() {
+                break;
+            }
+        }
+        if unsent.len() == raised {
+            continue;
+        }
+        let away = elapsed(outage.since.elapsed());
+        let news = format!(
+            "The node {} reaches Reprise's store again, after {away}.",
+            engine.node
+        );
+        let mut unsent = engine.alert_without_store("The store is back", news);
+        for _ in 0..LAST_TRIES {
+            unsent = engine.try_without_store(unsent).await;
+            if unsent.is_empty() {
+                break;
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    }
+}
+
+impl Engine {
+    fn alert_without_store(&self, subject: &str, mut news: String) -> Vec<OutboxMail> {
+        self.hide_secrets(&mut news);
+        let letter = Letter {
+            kind: MailKind::Alert,
+            to: Vec::new(),
+            governors: Vec::new(),
+            delivered: Vec::new(),
+            subject: format!("[Reprise] {subject}"),
+            body: format!("{news}\n\n{}/manage/services\n", self.public_url),
+            queued_at: self.clock.now(),
+            outage: None,
+        };
+        let mail = |(message_key, letter)| OutboxMail {
+            id: MailId(0),
+            message_key,
+            instance: None,
+            letter,
+            next_try_at: None,
+            sent_at: None,
+            tries: 0,
+            error: None,
+            covers_others: false,
+        };
+        let is_on = self.switched_off(ServiceName::Mailer).is_none();
+        self.addressed(letter)
+            .into_iter()
+            .filter(|_| is_on)
+            .map(mail)
+            .collect()
+    }
+
+    /// Returns those that did not go out.
+    async fn try_without_store(&self, mails: Vec<OutboxMail>) -> Vec<OutboxMail> {
+        let tries = mails.into_iter().map(async |mut mail| {
+            let id = format!("{}.{}", mail.message_key, self.store.domain());
+            let outcome = match mail.letter.kind {
+                MailKind::Webhook => self.send_to_webhook(&mail, id).await,
+                _ => self.send_by_smtp(&mut mail, id).await,
+            };
+            let (Unsent::ChannelDown(why) | Unsent::Refused(why)) = outcome.err()?;
+            if mail.error.as_ref() != Some(&why) {
+                tracing::warn!("The alert about the store cannot be sent: {why}");
+            }
+            mail.error = Some(why);
+            Some(mail)
+        });
+        join_all(tries).await.into_iter().flatten().collect()
+    }
+}

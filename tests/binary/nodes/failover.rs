@@ -1,0 +1,254 @@
+//! Nodes that are killed, frozen and cut off, and a store that restarts.
+
+use model::{
+    AttemptState::{Completed, Interrupted},
+    FailureClass, InstanceId, InstanceState,
+};
+use rustix::process::Signal;
+use testkit::eventually;
+
+use super::{STUCK_ONCE, UNTIL_GO, nodes_of, until_logged};
+use crate::{cluster::Cluster, site::Site};
+
+/// Starts it on `a` while that is alone, then starts `b`.
+async fn stuck_on(a: &Site, cluster: &Cluster) -> (InstanceId, Site) {
+    a.deploy(STUCK_ONCE);
+    let id = a.start("flow");
+    a.until_lines("first", 1).await;
+    let b = cluster.node("b", &[]).await;
+    // An edit returns once the other node has heard it, and so knows of this one.
+    b.set_recovery(serde_json::json!({})).await;
+    (id, b)
+}
+
+async fn assert_it_goes_on_alone_on_b(id: InstanceId, a: &Site, b: &Site) {
+    let instance = b.until_state(id, InstanceState::Completed).await;
+    assert_eq!(nodes_of(&instance), [("a", Interrupted), ("b", Completed)]);
+    assert_eq!(
+        instance.attempts[0].failure_class,
+        Some(FailureClass::RuntimeProcess)
+    );
+    assert_eq!(a.lines("runs"), ["alone"]);
+}
+
+#[tokio::test]
+async fn killed_nodes_instances_follow_their_recovery_modes_on_another() {
+    let cluster = Cluster::new().await;
+    let mut a = cluster.node("a", &[]).await;
+    a.deploy("workflow: manual\ntasks: [{ name: work, command: sleep 600 }]\n");
+    let manual = a.start("manual");
+    let (id, b) = stuck_on(&a, &cluster).await;
+    a.kill();
+    assert_it_goes_on_alone_on_b(id, &a, &b).await;
+    b.until_state(manual, InstanceState::Interrupted).await;
+}
+
+#[tokio::test]
+async fn frozen_node_loses_its_commands_changes_nothing_and_joins_again() {
+    let cluster = Cluster::new().await;
+    let mut a = cluster.node("a", &["--label", "only-a"]).await;
+    let (id, b) = stuck_on(&a, &cluster).await;
+    let before = b.instance(id).await.attempts[0].started_at;
+    a.server().signal(Signal::STOP);
+    assert_it_goes_on_alone_on_b(id, &a, &b).await;
+    let ended = b.instance(id).await;
+    assert_eq!(ended.attempts[0].started_at, before);
+
+    a.server().signal(Signal::CONT);
+    until_logged(&a, "It joins again").await;
+    eventually("the second start", async || {
+        let lines = a.lines("server.log");
+        (lines
+            .iter()
+            .filter(|it| it.contains("Listening on"))
+            .count()
+            == 2)
+            .then_some(())
+    })
+    .await;
+    assert_eq!(a.instance(id).await, ended);
+    b.deploy("workflow: back\nlabel: only-a\ntasks: [{ name: work, command: 'true' }]\n");
+    let back = b
+        .until_state(b.start("back"), InstanceState::Completed)
+        .await;
+    assert_eq!(nodes_of(&back), [("a", Completed)]);
+}
+
+#[tokio::test]
+async fn node_that_is_refused_or_unanswered_ends_its_commands_before_the_takeover() {
+    let cut_off = async |is_silent: bool| {
+        let cluster = Cluster::new().await;
+        let (a, proxy) = cluster.node_behind_proxy("a", &[]).await;
+        let (id, b) = stuck_on(&a, &cluster).await;
+        if is_silent {
+            proxy.hold_replies();
+        } else {
+            proxy.refuse();
+            proxy.cut();
+        }
+        assert_it_goes_on_alone_on_b(id, &a, &b).await;
+        proxy.release_replies();
+        proxy.accept();
+        until_logged(&a, "It joins again").await;
+        assert_eq!(b.instance(id).await.attempts.len(), 2);
+    };
+    cut_off(true).await;
+    cut_off(false).await;
+}
+
+#[tokio::test]
+async fn order_for_a_frozen_nodes_instance_is_taken_once_that_is_lost() {
+    let cluster = Cluster::new().await;
+    let mut a = cluster.node("a", &[]).await;
+    a.deploy("workflow: flow\ntasks: [{ name: ask, human: { message: Go on } }]\n");
+    let id = a.start("flow");
+    let b = cluster.node("b", &[]).await;
+    a.server().signal(Signal::STOP);
+    b.order("cancel", id, &[]).ok();
+    assert_eq!(b.instance(id).await.state, InstanceState::Canceled);
+}
+
+#[tokio::test]
+async fn node_that_restarts_on_its_own_folder_does_not_wait_for_its_lease() {
+    let cluster = Cluster::new().await;
+    let mut a = cluster.site("a", &[]);
+    a.serve_options = ["--node", "a", "--lease", "10m"].map(Into::into).into();
+    a.serve().await;
+    let (id, _b) = stuck_on(&a, &cluster).await;
+    a.restart().await;
+    let instance = a.until_state(id, InstanceState::Completed).await;
+    assert_eq!(instance.attempts.len(), 2);
+    assert_eq!(a.lines("runs"), ["alone"]);
+}
+
+#[tokio::test]
+async fn live_nodes_name_is_refused_and_a_dead_ones_is_free_after_its_lease() {
+    let cluster = Cluster::new().await;
+    let mut a = cluster.node("a", &[]).await;
+    a.deploy(STUCK_ONCE);
+    let id = a.start("flow");
+    a.until_lines("first", 1).await;
+    let mut namesake = cluster.site("a", &[]);
+    let listen = format!("127.0.0.1:{}", namesake.port);
+    let ran = namesake.reprise(&["serve", "--node", "a", "--listen", &listen]);
+    ran.refused("A live node is named a already");
+    a.kill();
+    namesake.serve().await;
+    namesake.until_state(id, InstanceState::Completed).await;
+}
+
+#[tokio::test]
+async fn store_that_is_away_for_longer_than_a_lease_interrupts_nothing() {
+    let cluster = Cluster::with_own_postgres();
+    let postgres = cluster.postgres.as_ref().unwrap();
+    let a = cluster.node("a", &["--label", "a"]).await;
+    let b = cluster.node("b", &["--label", "b"]).await;
+    let work = "echo $$ >> runs; until [ -e go ]; do sleep 0.05; done";
+    let ids = ["a", "b"].map(|name| {
+        a.deploy(&format!(
+            "workflow: {name}\nlabel: {name}\ntasks: [{{ name: work, command: '{work}' }}]\n"
+        ));
+        a.start(name)
+    });
+    let shells = a.until_lines("runs", 2).await;
+    let are_paused = |paused: bool| {
+        let state = |pid| std::fs::read_to_string(format!("/proc/{pid}/stat")).expect("it lives");
+        shells
+            .iter()
+            .all(|pid| state(pid).contains(") T ") == paused)
+            .then_some(())
+    };
+    for stop in [testkit::Postgres::shut_down, testkit::Postgres::kill] {
+        stop(postgres);
+        eventually("the pause", async || are_paused(true)).await;
+        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        postgres.resume();
+        eventually("the end of the pause", async || are_paused(false)).await;
+    }
+    a.write("go", "");
+    for (id, node) in ids.into_iter().zip(["a", "b"]) {
+        let instance = b.until_state(id, InstanceState::Completed).await;
+        assert_eq!(nodes_of(&instance), [(node, Completed)]);
+    }
+}
+
+#[tokio::test]
+async fn one_alert_goes_out_while_the_store_is_down_and_one_when_it_is_back() {
+    let (cluster, mailpit) = (Cluster::with_own_postgres(), testkit::Mailpit::start());
+    let postgres = cluster.postgres.as_ref().unwrap();
+    let (a, _b) = (cluster.node("a", &[]).await, cluster.node("b", &[]).await);
+    a.alert_through(&mailpit).await;
+    let mails = async |count: usize| {
+        eventually("an alert", async || {
+            (mailpit.messages().await.len() >= count).then_some(())
+        })
+        .await;
+    };
+    postgres.stop();
+    mails(1).await;
+    postgres.resume();
+    mails(2).await;
+    let mut subjects = a.subjects_at(&mailpit).await;
+    subjects.sort();
+    assert_eq!(
+        subjects,
+        [
+            "[Reprise] The store cannot be reached",
+            "[Reprise] The store is back"
+        ]
+    );
+}
+
+#[tokio::test]
+async fn nodes_restart_one_at_a_time_with_no_failed_instance() {
+    let cluster = Cluster::new().await;
+    let mut nodes = [
+        cluster.node("a", &["--label", "east"]).await,
+        cluster.node("b", &[]).await,
+    ];
+    let steps = "tasks:\n  - { name: one, command: sleep 0.3 }\n  - { name: ask, wait: { file: go } }\n  - { name: two, command: 'true' }\n";
+    nodes[0].deploy(&format!("workflow: any\n{steps}"));
+    nodes[0].deploy(
+        &format!("workflow: east\nlabel: east\n{UNTIL_GO}")
+            .replace("until [ -e go ]; do sleep 0.05; done", "true"),
+    );
+    let mut ids = Vec::new();
+    for (stopping, other) in [(0, 1), (1, 0)] {
+        for _ in 0..6 {
+            ids.push(nodes[stopping].launch("any").await);
+        }
+        nodes[stopping].server().signal(Signal::TERM);
+        assert_eq!(nodes[stopping].server_ends().await, Some(0));
+        ids.push(nodes[other].launch("east").await);
+        nodes[stopping].serve().await;
+    }
+    nodes[0].write("go", "");
+    for id in ids {
+        let instance = nodes[0].until_state(id, InstanceState::Completed).await;
+        assert!(
+            instance.attempts.iter().all(|it| it.state == Completed),
+            "{instance:#?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn run_shares_the_store_from_its_own_folder_and_a_server_finishes_a_killed_one() {
+    let cluster = Cluster::new().await;
+    let (a, terminal) = (cluster.node("a", &[]).await, cluster.site("terminal", &[]));
+    terminal.write(
+        "quick.yaml",
+        "workflow: quick\nlabel: nowhere\ntasks: [{ name: work, command: echo $NODE }]\n",
+    );
+    let quick = terminal
+        .reprise(&["run", "quick.yaml", "--json"])
+        .instance(0);
+    assert_eq!(a.instance(quick.id).await.state, InstanceState::Completed);
+
+    terminal.write("flow.yaml", STUCK_ONCE);
+    let run = ["run", "flow.yaml", "--lease", crate::cluster::LEASE];
+    let run = terminal.spawn(&mut terminal.command(&run), "run.log");
+    terminal.until_lines("first", 1).await;
+    drop(run);
+    assert_eq!(terminal.until_lines("runs", 1).await, ["alone"]);
+}
