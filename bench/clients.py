@@ -8,7 +8,7 @@ import re
 import select
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -23,6 +23,8 @@ class Work:
     port: int
     next_request: Callable[[], bytes]
     is_complete: Callable[[bytes], bool]
+    # Those of further nodes, over which the clients are spread.
+    other_ports: Sequence[int] = ()
 
 
 @dataclass
@@ -87,8 +89,8 @@ def exchange(
     with ExitStack() as stack:
         poller = stack.enter_context(select.epoll())
         clients: dict[int, Client] = {}
-        for _ in range(client_count):
-            connection = stack.enter_context(socket.create_connection(("127.0.0.1", work.port)))
+        for port in itertools.islice(itertools.cycle([work.port, *work.other_ports]), client_count):
+            connection = stack.enter_context(socket.create_connection(("127.0.0.1", port)))
             connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             poller.register(connection, select.EPOLLIN)
             clients[connection.fileno()] = Client(connection, work)

@@ -1,6 +1,6 @@
-"""The peers: Restate with a Node.js worker, and DBOS for Python on PostgreSQL.
+"""The peers: Restate with a Node.js worker, and DBOS for Python or TypeScript on PostgreSQL.
 
-Both keep their default durability. They are installed into .tools/ at first use.
+All keep their default durability. They are installed into .tools/ at first use.
 """
 
 import json
@@ -22,8 +22,10 @@ RESTATE_VERSION = "1.8.1"
 RESTATE_SDK_VERSION = "1.17.2"
 NODE_VERSION = "22.22.3"
 DBOS_VERSION = "3.9.0"
+DBOS_TYPESCRIPT_VERSION = "5.3.0"
 RESTATE = TOOLS / f"restate-{RESTATE_VERSION}-sdk-{RESTATE_SDK_VERSION}-node-{NODE_VERSION}"
 DBOS = TOOLS / f"dbos-{DBOS_VERSION}"
+DBOS_TYPESCRIPT = TOOLS / f"dbos-typescript-{DBOS_TYPESCRIPT_VERSION}-node-{NODE_VERSION}"
 
 
 def install(folder: Path, *commands: list[str]) -> None:
@@ -41,17 +43,25 @@ def install(folder: Path, *commands: list[str]) -> None:
     (folder / "installed").touch()
 
 
-def install_restate() -> None:
-    packages = [
-        f"@restatedev/restate-server@{RESTATE_VERSION}",
-        f"@restatedev/restate-sdk@{RESTATE_SDK_VERSION}",
-    ]
+def install_with_node(folder: Path, *packages: str) -> None:
     install(
-        RESTATE,
+        folder,
         ["micromamba", "create", "-qy", "-p./node", "-cconda-forge", f"nodejs={NODE_VERSION}"],
-        # The server's install script reports to its makers.
+        # Restate's install script reports to its makers.
         ["npm", "install", "--prefix=.", "--ignore-scripts", "--no-audit", "--no-fund", *packages],
     )
+
+
+def install_restate() -> None:
+    install_with_node(
+        RESTATE,
+        f"@restatedev/restate-server@{RESTATE_VERSION}",
+        f"@restatedev/restate-sdk@{RESTATE_SDK_VERSION}",
+    )
+
+
+def install_dbos_typescript() -> None:
+    install_with_node(DBOS_TYPESCRIPT, f"@dbos-inc/dbos-sdk@{DBOS_TYPESCRIPT_VERSION}")
 
 
 def install_dbos() -> None:
@@ -132,3 +142,12 @@ class Dbos(Side):
     def work(self, workflow: str) -> Work:
         request = post(f"/{workflow}")
         return Work(self.port, lambda: request, counts_every_task)
+
+
+class DbosTypeScript(Dbos):
+    def launch_server(self) -> None:
+        program = [DBOS_TYPESCRIPT / "node/bin/node", APPS / "dbos_server.cjs"]
+        self.spawn(
+            [*program, str(self.port), self.database_url],
+            {"NODE_PATH": str(DBOS_TYPESCRIPT / "node_modules")},
+        )

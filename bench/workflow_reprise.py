@@ -16,6 +16,7 @@ class Reprise(Side):
         self.binary = binary
         self.data_option = f"--data-dir={folder / 'data'}"
         self.authorization = ""
+        self.environment: dict[str, str] = {}
 
     def options(self) -> list[str]:
         return [self.data_option]
@@ -31,7 +32,9 @@ class Reprise(Side):
 
     def deploy(self) -> None:
         create_token = ["token", "create", "--role=administrator", *self.options()]
-        token = subprocess.check_output([self.binary, *create_token], env={}, text=True)
+        token = subprocess.check_output(
+            [self.binary, *create_token], env=self.environment, text=True
+        )
         self.authorization = f"Bearer {token.strip()}"
         headers = {"authorization": self.authorization, "content-type": "application/yaml"}
         for name, commands in self.workflows.items():
