@@ -48,6 +48,10 @@ pub enum Command {
     Preview(super::preview::PreviewArguments),
     #[command(flatten)]
     Security(super::security::SecurityCommand),
+    /// Write the store and its logs to one file, even while servers run. The key is not in it
+    Backup(super::backup::Backup),
+    /// Fill a store, in SQLite or PostgreSQL, from a backup: all or nothing
+    Restore(super::backup::Restore),
     /// Send workflow files, and folders of them, to the server: all or nothing
     Deploy(super::deploy::DeployArguments),
     /// List, compare, disable and delete deployed workflows

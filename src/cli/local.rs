@@ -13,8 +13,25 @@ use super::{
     rejoin,
 };
 
+/// Where the arguments and the environment say that the domain is.
+pub struct Place<'a> {
+    data_dir: PathBuf,
+    store: Option<&'a str>,
+    key_file: Option<PathBuf>,
+}
+
+impl Place<'_> {
+    pub fn whereabouts(&self) -> engine::Whereabouts<'_> {
+        engine::Whereabouts {
+            data_dir: &self.data_dir,
+            store_url: self.store,
+            key_file: self.key_file.as_deref(),
+        }
+    }
+}
+
 impl Data {
-    pub async fn open(&self) -> anyhow::Result<Domain> {
+    pub fn place(&self) -> anyhow::Result<Place<'_>> {
         let default = || dirs::data_dir().map(|folder| folder.join("reprise"));
         let data_dir = self
             .data_dir
@@ -25,6 +42,19 @@ impl Data {
             .filter(|path| !path.is_empty())
             .map(PathBuf::from);
         let store = self.store.as_deref().filter(|url| !url.is_empty());
+        Ok(Place {
+            data_dir,
+            store,
+            key_file,
+        })
+    }
+
+    pub async fn open(&self) -> anyhow::Result<Domain> {
+        let Place {
+            data_dir,
+            store,
+            key_file,
+        } = self.place()?;
         // These errors quote their causes themselves.
         Domain::open(&data_dir, store, key_file.as_deref())
             .await
@@ -111,7 +141,7 @@ fn own_program() -> std::io::Result<PathBuf> {
 }
 
 /// A debug build speeds time up with `REPRISE_TEST_CLOCK=<origin> <speed>`.
-fn clock() -> Clock {
+pub fn clock() -> Clock {
     let sped_up = || {
         let setting = std::env::var("REPRISE_TEST_CLOCK")
             .ok()

@@ -2,6 +2,7 @@
 
 mod approvals;
 mod arguments;
+mod backup;
 mod bulk;
 mod bundle;
 mod captures;
@@ -99,6 +100,8 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
         Command::Run(arguments) => run::run(arguments, out).await,
         Command::Check { files, .. } => workflow_file::check(&files, out),
         Command::Security(command) => security::run(command, out).await,
+        Command::Backup(arguments) => backup::back_up(arguments, out).await,
+        Command::Restore(arguments) => backup::restore(arguments, out).await,
         Command::Deploy(arguments) => deploy::deploy(arguments, out).await,
         Command::Workflow(command) => workflows::run(command, out).await,
         Command::Start {

@@ -3,6 +3,7 @@
 mod alerts;
 mod api;
 mod approvals;
+mod backup;
 mod bulk;
 mod cancel;
 mod captures;

@@ -1,6 +1,7 @@
 //! Several real nodes on one PostgreSQL store.
 
 mod failover;
+mod files;
 mod placement;
 mod sharing;
 

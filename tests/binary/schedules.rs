@@ -27,7 +27,7 @@ tasks:
 
 impl Site {
     /// Kills the server. The next one's clock goes on from `time`, at twice the speed.
-    fn set_clock(&mut self, time: &str) {
+    pub fn set_clock(&mut self, time: &str) {
         self.kill();
         let time: Timestamp = time.parse().unwrap();
         let origin = 2 * Timestamp::now().as_millisecond() - time.as_millisecond();

@@ -3,6 +3,7 @@
 mod files;
 mod needs;
 mod pass;
+mod stored_logs;
 
 use std::{sync::Arc, time::Duration};
 

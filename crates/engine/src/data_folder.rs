@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use model::{InstanceId, Secret};
+use model::Secret;
 use store::{Key, Location, Store, StoreError};
 
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +18,11 @@ pub enum OpenError {
     Store(#[from] StoreError),
     #[error("{} is not a key file. It must hold 32 or more random characters.", .0.display())]
     BadKey(PathBuf),
+    #[error(
+        "There is no key at {}, and this domain has one. Copy its key file there, or name that in REPRISE_KEY_FILE.",
+        .0.display()
+    )]
+    NoKey(PathBuf),
     #[error("Another `reprise serve` is using {}. Stop it, or give this one its own --data-dir.", .0.display())]
     AlreadyServed(PathBuf),
     #[error("A live node is named {0} already. Give this one another --node, or stop that one.")]
@@ -57,9 +62,14 @@ impl Turn {
 pub struct DataFolder(PathBuf);
 
 impl DataFolder {
+    /// It need not exist.
+    pub(crate) fn at(path: &Path) -> Result<Self, OpenError> {
+        Ok(Self(std::path::absolute(path).map_err(at(path))?))
+    }
+
     pub fn create(path: &Path) -> Result<Self, OpenError> {
-        let folder = Self(std::path::absolute(path).map_err(at(path))?);
-        for part in ["locks", "owners", "logs", "outputs", "ledgers"] {
+        let folder = Self::at(path)?;
+        for part in ["locks", "owners", "logs", "outgoing", "outputs", "ledgers"] {
             let mut builder = DirBuilder::new();
             builder
                 .recursive(true)
@@ -78,8 +88,28 @@ impl DataFolder {
         self.0.join("logs")
     }
 
-    pub fn log(&self, instance: InstanceId, task: &str, attempt: u32) -> PathBuf {
-        self.0.join(format!("logs/{instance}/{task}.{attempt}.log"))
+    /// Logs on their way to a store in PostgreSQL.
+    pub(crate) fn outgoing(&self) -> PathBuf {
+        self.0.join("outgoing")
+    }
+
+    pub(crate) fn key_file(&self, named: Option<&Path>) -> PathBuf {
+        named.map_or_else(|| self.0.join("secret.key"), Path::to_owned)
+    }
+
+    pub(crate) fn store_file(&self) -> PathBuf {
+        self.0.join("store.db")
+    }
+
+    /// The store that was named, or else the folder's own.
+    pub(crate) fn locate(&self, named: Option<Location>) -> Result<Location, OpenError> {
+        let path = self.store_file();
+        // SQLite gives its other files this one's permissions. Closing a second handle
+        // would drop its locks, so the file is only opened while it does not exist.
+        if named.is_none() && !path.exists() {
+            touch(&path).map_err(at(&path))?;
+        }
+        Ok(named.unwrap_or_else(|| Location::sqlite(&path)))
     }
 
     pub(crate) fn output_file(&self, attempt_id: &str) -> PathBuf {
@@ -150,10 +180,13 @@ impl Domain {
         let location = store_url.map(Location::parse).transpose()?;
         let folder = DataFolder::create(data_dir)?;
         let _turn = folder.take(Turn::Open).await.map_err(at(data_dir))?;
-        let key_file = key_file.map_or_else(|| folder.0.join("secret.key"), Path::to_owned);
-        let key_is_new = !key_file.exists();
-        let key = read_or_create(&key_file, Key::generate_text).map_err(at(&key_file))?;
-        let key = Key::from_text(&key).ok_or_else(|| OpenError::BadKey(key_file.clone()))?;
+        let (location, key_file) = (folder.locate(location)?, folder.key_file(key_file));
+        // Only a new domain gets a new key. Another node must be given a copy.
+        let key_is_new = !key_file.exists() && !location.is_set_up().await?;
+        if key_is_new {
+            read_or_create(&key_file, Key::generate_text).map_err(at(&key_file))?;
+        }
+        let key = read_key(&key_file)?;
         let random_name = || {
             format!(
                 "{:016x}",
@@ -162,18 +195,6 @@ impl Domain {
         };
         let name =
             read_or_create(&folder.0.join("folder.id"), random_name).map_err(at(data_dir))?;
-        let location = match location {
-            Some(location) => location,
-            None => {
-                // SQLite gives its other files this one's permissions. Closing a second handle
-                // would drop its locks, so the file is only opened while it does not exist.
-                let path = folder.0.join("store.db");
-                if !path.exists() {
-                    touch(&path).map_err(at(&path))?;
-                }
-                Location::sqlite(&path)
-            }
-        };
         let store = Store::open(&location, key, name.trim()).await;
         if key_is_new && matches!(store, Err(StoreError::WrongKey)) {
             // Left there, it would pass for the key that is lost.
@@ -187,6 +208,14 @@ impl Domain {
             postgres_store: location.postgres_url(),
         })
     }
+}
+
+pub(crate) fn read_key(path: &Path) -> Result<Key, OpenError> {
+    let text = fs::read_to_string(path).map_err(|cause| match cause.kind() {
+        io::ErrorKind::NotFound => OpenError::NoKey(path.to_owned()),
+        _ => at(path)(cause),
+    })?;
+    Key::from_text(&text).ok_or_else(|| OpenError::BadKey(path.to_owned()))
 }
 
 /// Opens a file that only this user may read, and creates it if need be.

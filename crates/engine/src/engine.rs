@@ -76,6 +76,7 @@ pub struct Engine {
     pub(crate) completions: crate::waits::Completions,
     pub(crate) file_watch: crate::waits::FileWatch,
     pub(crate) capture_board: crate::captures::Board,
+    pub(crate) shipments: crate::logs::Shipments,
     /// The tasks that use each connection, and those that wait for its release.
     pub(crate) connected: crate::holds::Tally,
     pub(crate) parked: crate::holds::Tally,
@@ -151,6 +152,7 @@ impl Engine {
             completions: Default::default(),
             file_watch: Default::default(),
             capture_board: Default::default(),
+            shipments: Default::default(),
             connected: Default::default(),
             parked: Default::default(),
             rescues: Mutex::default(),
@@ -174,6 +176,8 @@ impl Engine {
             tracing::warn!("{}", off.warning());
         }
         cluster::begin(&engine).map_err(at(engine.folder.path()))?;
+        crate::logs::spawn_duties(&engine);
+        tokio::spawn(crate::captures::send_rates(engine.clone()));
         for hold in &engine.settings().holds {
             tracing::warn!("The connection {} is {}.", hold.connection, hold.phrase());
         }

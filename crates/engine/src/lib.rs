@@ -3,6 +3,7 @@
 mod admission;
 mod adoption;
 mod alerts;
+mod backup;
 mod bulk;
 mod captures;
 mod catalog;
@@ -22,11 +23,13 @@ mod holds;
 mod ids;
 mod inbox;
 mod listing;
+mod logs;
 mod mailer;
 mod meters;
 mod nodes;
 mod orders;
 mod owner;
+mod queue_resets;
 mod releases;
 mod rescuer;
 mod reset;
@@ -43,6 +46,7 @@ mod values;
 mod waits;
 mod webhook;
 
+pub use backup::Whereabouts;
 pub use catalog::Version;
 pub use clock::Clock;
 pub use cluster::{DEFAULT_LEASE, HeldTurn, NodeOptions};
@@ -59,5 +63,10 @@ pub use settings::MailServer;
 pub use slots::{Busy, ConnectionSlots, SlotUse, Slots};
 pub use start::{Start, Started};
 pub use store::Connection;
+pub use store::{
+    LogBytes,
+    backup::{Contents as BackupContents, Restored},
+    left_out_line,
+};
 pub use task::{Draft, Trial};
 pub use webhook::{Post, Webhook};

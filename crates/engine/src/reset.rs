@@ -71,6 +71,7 @@ impl Engine {
                 );
                 if mapping.source.is_consumed() && !seen.contains(&feed) {
                     let site = self.site(&stored.instance, pass.task(), None).await?;
+                    self.announce_reset(&site).await?;
                     reset.recovery_files += connectors::reset(&site)
                         .await
                         .map_err(|it| self.error_of(it))?;

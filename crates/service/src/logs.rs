@@ -1,12 +1,7 @@
 //! Reads attempts' logs in bounded pieces.
 
-use std::{
-    fs::File,
-    io::{self, Read, Seek, SeekFrom},
-    path::Path,
-};
-
-use model::{Error, ErrorKind, LogChunk, LogRequest, Result};
+use engine::{LogBytes, left_out_line};
+use model::{Error, LogChunk, LogRequest, Result};
 
 use crate::Reprise;
 
@@ -28,36 +23,18 @@ impl Reprise {
                 "Instance {instance} has no attempt {number} of task {task}."
             ))
         })?;
-        let path = self
-            .engine
-            .folder
-            .log(*instance, &attempt.task, attempt.number);
-        let growing = attempt.state.is_live();
         let max_bytes = request.max_bytes.clamp(MIN_CHUNK_BYTES, MAX_CHUNK_BYTES);
-        let read =
-            tokio::task::spawn_blocking(move || read(&path, request.from, max_bytes, growing));
-        match read.await.expect("reading does not panic") {
-            // An attempt that printed nothing has no file.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(LogChunk::default()),
-            Err(error) => Err(Error::new(
-                ErrorKind::Unavailable,
-                format!("The log cannot be read: {error}"),
-            )),
-            Ok(chunk) => Ok(chunk),
-        }
+        let found = self
+            .engine
+            .log_bytes(*instance, &attempt, request.from, max_bytes);
+        Ok(as_text(found.await?, request.from, attempt.state.is_live()))
     }
 }
 
-fn read(path: &Path, from: Option<u64>, max_bytes: u64, growing: bool) -> io::Result<LogChunk> {
-    let mut file = File::open(path)?;
-    let size = file.metadata()?.len();
-    let mut start = from.unwrap_or(size.saturating_sub(max_bytes)).min(size);
-    let mut buffer = Vec::new();
-    file.seek(SeekFrom::Start(start))?;
-    file.take(max_bytes.min(size - start))
-        .read_to_end(&mut buffer)?;
-    let is_last = !growing && start + buffer.len() as u64 == size;
-    let mut bytes = buffer.as_slice();
+fn as_text(found: LogBytes, from: Option<u64>, growing: bool) -> LogChunk {
+    let (mut start, size, left_out) = (found.start, found.size, found.left_out);
+    let mut bytes = found.bytes.as_slice();
+    let is_last = left_out > 0 || (!growing && start + bytes.len() as u64 == size);
     if from.is_none() && start > 0 {
         // A tail starts on a whole line where there is one, and else on a whole character.
         let first_end = bytes
@@ -81,10 +58,14 @@ fn read(path: &Path, from: Option<u64>, max_bytes: u64, growing: bool) -> io::Re
             .map_or(0, |chunk| chunk.invalid().len());
         bytes = &bytes[..bytes.len() - cut];
     }
-    Ok(LogChunk {
-        text: String::from_utf8_lossy(bytes).into_owned(),
+    let mut text = String::from_utf8_lossy(bytes).into_owned();
+    if left_out > 0 {
+        text += &left_out_line(left_out);
+    }
+    LogChunk {
+        text,
         start,
-        end: start + bytes.len() as u64,
+        end: start + bytes.len() as u64 + left_out,
         size,
-    })
+    }
 }

@@ -14,6 +14,7 @@ use crate::{
 const PARTS: &[(&str, &str)] = &[
     ("attempts", "instance_id"),
     ("events", "instance_id"),
+    ("rewound_instances", "instance_id"),
     ("mails", "instance_id"),
     ("troubles", "id"),
     ("start_keys", "instance_id"),
@@ -51,12 +52,12 @@ impl Aging {
 }
 
 /// `(0, 1, 2)`, which is never empty.
-fn list(ids: impl IntoIterator<Item = i64>) -> String {
+pub(crate) fn list(ids: impl IntoIterator<Item = i64>) -> String {
     let ids: String = ids.into_iter().map(|id| format!(", {id}")).collect();
     format!("(-1{ids})")
 }
 
-fn once(sql: String) -> sqlx::query::Query<'static, sqlx::Any, sqlx::any::AnyArguments> {
+pub(crate) fn once(sql: String) -> sqlx::query::Query<'static, sqlx::Any, sqlx::any::AnyArguments> {
     sqlx::query(AssertSqlSafe(sql)).persistent(false)
 }
 
@@ -115,6 +116,10 @@ impl Store {
         for (table, column) in PARTS {
             let sql = format!("DELETE FROM {table} WHERE {column} IN {ids}");
             once(sql).execute(&mut *transaction).await?;
+        }
+        if self.dialect == crate::dialect::Dialect::Postgres && !removed.is_empty() {
+            let removed = Vec::from_iter(removed.iter().copied().map(InstanceId));
+            crate::backup::discard_ledgers(&mut transaction, &self.domain, &removed).await?;
         }
         transaction.commit().await?;
         Ok(removed.len() as u64)

@@ -112,6 +112,25 @@ impl Location {
         url
     }
 
+    /// A connection outside the pools, for long work. It does not count as using the store.
+    pub(crate) async fn connect_alone(&self) -> Result<sqlx::AnyConnection> {
+        sqlx::any::install_default_drivers();
+        let connect = <sqlx::AnyConnection as sqlx::Connection>::connect(self.url.as_str());
+        let mut connection = tokio::time::timeout(CONNECT_TIMEOUT, connect)
+            .await
+            .map_err(|_| sqlx::Error::PoolTimedOut)??;
+        let set_up = match self.dialect {
+            Dialect::Sqlite => "PRAGMA busy_timeout = 8000; PRAGMA synchronous = FULL".to_owned(),
+            Dialect::Postgres => format!(
+                "{}; SET idle_in_transaction_session_timeout = 0; SET statement_timeout = 0",
+                self.dialect.set_up()
+            ),
+        };
+        let set_up = sqlx::raw_sql(sqlx::AssertSqlSafe(set_up));
+        set_up.execute(&mut connection).await?;
+        Ok(connection)
+    }
+
     /// Returns the pools for reading and for writing.
     pub(crate) async fn connect(&self) -> Result<(AnyPool, AnyPool)> {
         sqlx::any::install_default_drivers();

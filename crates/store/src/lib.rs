@@ -2,6 +2,7 @@
 
 mod access;
 mod backlog;
+pub mod backup;
 mod captures;
 mod census;
 mod cleaning;
@@ -16,7 +17,9 @@ mod importing;
 mod inboxes;
 mod instances;
 mod key;
+mod log_pieces;
 mod migrate;
+mod notes;
 mod outages;
 mod outbox;
 mod preferences;
@@ -55,6 +58,8 @@ pub use event_search::{EventSearch, FoundEvents};
 pub use importing::{Imported, ImportedSchedule};
 pub use instances::{Lease, OwnerId, Stored};
 pub use key::Key;
+pub use log_pieces::{LogBytes, LogId, LogPiece, left_out_line};
+pub use notes::Note;
 pub use outbox::{Letter, OutboxMail};
 pub use ranges::{RangePlan, StoredRange};
 pub use releases::{NewVersion, Release, Standing};

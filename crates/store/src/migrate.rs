@@ -1,4 +1,4 @@
-use sqlx::AnyPool;
+use sqlx::{AnyConnection, AnyPool};
 
 use crate::{Result, StoreError, dialect::Dialect};
 
@@ -8,21 +8,40 @@ pub(crate) async fn run(pool: &AnyPool, dialect: Dialect) -> Result<()> {
     sqlx::raw_sql(dialect.prepare_migration())
         .execute(&mut *transaction)
         .await?;
+    up_to(&mut transaction, dialect, latest(dialect)).await?;
+    Ok(transaction.commit().await?)
+}
+
+pub(crate) fn latest(dialect: Dialect) -> i64 {
+    dialect.migrations().len() as i64
+}
+
+/// The number of the store's last migration. One that this release does not know is refused.
+pub(crate) async fn format(connection: &mut AnyConnection, dialect: Dialect) -> Result<i64> {
     let found: i64 = sqlx::query_scalar("SELECT coalesce(max(number), 0) FROM migrations")
-        .fetch_one(&mut *transaction)
+        .fetch_one(connection)
         .await?;
-    let known = dialect.migrations().len() as i64;
+    let known = latest(dialect);
     if found > known {
         return Err(StoreError::TooNew { found, known });
     }
-    for number in found + 1..=known {
+    Ok(found)
+}
+
+/// Within the caller's transaction.
+pub(crate) async fn up_to(
+    connection: &mut AnyConnection,
+    dialect: Dialect,
+    last: i64,
+) -> Result<()> {
+    for number in format(connection, dialect).await? + 1..=last {
         sqlx::raw_sql(dialect.migrations()[number as usize - 1])
-            .execute(&mut *transaction)
+            .execute(&mut *connection)
             .await?;
         sqlx::query("INSERT INTO migrations VALUES ($1)")
             .bind(number)
-            .execute(&mut *transaction)
+            .execute(&mut *connection)
             .await?;
     }
-    Ok(transaction.commit().await?)
+    Ok(())
 }

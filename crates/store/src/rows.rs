@@ -9,6 +9,7 @@ const MAX_ROWS_PER_STATEMENT: usize = 64;
 pub(crate) enum Cell {
     Integer(i64),
     Text(String),
+    Bytes(Vec<u8>),
 }
 
 /// A statement with a list of rows between its two halves.
@@ -39,6 +40,7 @@ impl Statement {
                     .fold(sqlx::query(AssertSqlSafe(sql)), |query, cell| match cell {
                         Cell::Integer(number) => query.bind(*number),
                         Cell::Text(text) => query.bind(text.as_str()),
+                        Cell::Bytes(bytes) => query.bind(bytes.as_slice()),
                     });
             for row in query.fetch_all(&mut *connection).await? {
                 returned.push(row.try_get(0)?);

@@ -64,10 +64,42 @@ pub(crate) async fn identify(pool: &AnyPool, key: &Key) -> Result<String> {
         .bind(serde_json::to_string(&fresh)?)
         .execute(pool)
         .await?;
-    let body: String = sqlx::query_scalar("SELECT body FROM settings WHERE name = 'identity'")
-        .fetch_one(pool)
-        .await?;
-    key.open("identity", &serde_json::from_str::<Identity>(&body)?.proof)
+    let body = identity(&mut *pool.acquire().await?).await?;
+    prove(&body.unwrap_or_default(), key)
+}
+
+/// The record of it, as it is stored.
+pub(crate) async fn identity(connection: &mut sqlx::AnyConnection) -> Result<Option<String>> {
+    let query = sqlx::query_scalar("SELECT body FROM settings WHERE name = 'identity'");
+    Ok(query.fetch_optional(connection).await?)
+}
+
+/// Returns the domain's name, if this is its key.
+pub(crate) fn prove(identity: &str, key: &Key) -> Result<String> {
+    key.open(
+        "identity",
+        &serde_json::from_str::<Identity>(identity)?.proof,
+    )
+}
+
+pub(crate) fn domain_in(identity: &str) -> Result<String> {
+    Ok(serde_json::from_str::<Identity>(identity)?.domain)
+}
+
+impl crate::Location {
+    /// Whether a store is there, and so has a key already. It creates nothing.
+    pub async fn is_set_up(&self) -> Result<bool> {
+        let sql = match &self.file {
+            Some(file) if !file.exists() => return Ok(false),
+            Some(_) => "SELECT count(*) FROM sqlite_master WHERE name = 'settings'",
+            None => "SELECT count(to_regclass('reprise.settings'))",
+        };
+        let mut connection = self.connect_alone().await?;
+        let tables: i64 = sqlx::query_scalar(sql).fetch_one(&mut connection).await?;
+        let is_set_up = tables > 0 && identity(&mut connection).await?.is_some();
+        sqlx::Connection::close(connection).await?;
+        Ok(is_set_up)
+    }
 }
 
 pub(crate) async fn put_setting(

@@ -17,6 +17,11 @@ use crate::fault::{Result, refused};
 /// A queue that is never quiet goes on in a new file, so that the old one can be removed.
 const FILE_BYTES: u64 = 16 << 20;
 
+/// An attempt numbers its files one after another, from the time at which it began, and at least
+/// this far beyond the target's place. So they all come after those that an earlier attempt wrote
+/// on another node, even one that woke up later, and the target's place shows those to be stale.
+const ATTEMPT_GAP: u64 = 1 << 20;
+
 /// A place in the files: all records before it, and all of older files.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mark {
@@ -41,6 +46,8 @@ impl Mark {
 pub struct RecoveryFiles {
     dir: PathBuf,
     prefix: String,
+    /// In nanoseconds. `None` once it has begun a file.
+    began_at: Option<u64>,
     /// Left by earlier attempts, oldest first, and not yet read to their ends.
     unread: VecDeque<u64>,
     reading: Option<Records<File>>,
@@ -57,7 +64,9 @@ pub struct RecoveryFiles {
 
 impl RecoveryFiles {
     pub fn new(dir: &Path, feed_id: &str) -> Self {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH);
         Self {
+            began_at: Some(now.unwrap_or_default().as_nanos() as u64),
             dir: dir.to_owned(),
             prefix: format!("pmgmd_metadata_{feed_id}_"),
             unread: VecDeque::new(),
@@ -189,10 +198,11 @@ impl RecoveryFiles {
     }
 
     fn begin_file(&mut self) -> io::Result<()> {
-        let now = SystemTime::now()
-            .duration_since(UNIX_EPOCH)
-            .unwrap_or_default();
-        let file = (now.as_nanos() as u64).max(self.mark.file + 1);
+        let file = match self.began_at.take() {
+            // The remainder keeps two nodes with slow clocks from choosing one number.
+            Some(time) => time.max(self.mark.file + ATTEMPT_GAP + time % ATTEMPT_GAP),
+            None => self.mark.file + 1,
+        };
         DirBuilder::new()
             .recursive(true)
             .mode(0o700)

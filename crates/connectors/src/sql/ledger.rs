@@ -34,6 +34,15 @@ pub fn id_of(parts: &[&str]) -> String {
     format!("{:032x}", xxh3_128(joined.as_bytes()))
 }
 
+/// Creates the tables of [`crate::Site::own_ledger`], in PostgreSQL or SQLite, unless they exist.
+pub fn own_ledger_definition() -> String {
+    Ledger::definition(&TableName {
+        dialect: super::Dialect::Postgres,
+        schema: None,
+        name: CHECKPOINTS.into(),
+    })
+}
+
 fn word_for(phase: Phase) -> &'static str {
     match phase {
         Phase::Loading => "loading",
@@ -85,10 +94,18 @@ impl Ledger {
     }
 
     pub async fn create_tables(&self, session: &mut dyn Session) -> Result<()> {
-        let (checkpoints, attempts) = (&self.checkpoints, &self.attempts);
-        let dialect = self.target.dialect;
+        if let Some(feed) = &self.feed {
+            feed.create_tables(session).await?;
+        }
+        session.execute(&Self::definition(&self.target)).await
+    }
+
+    fn definition(target: &TableName) -> String {
+        let [checkpoints, attempts, sources] =
+            [CHECKPOINTS, ATTEMPTS, SOURCES].map(|name| target.beside(name).sql());
+        let dialect = target.dialect;
         let ((id, text), options) = (dialect.own_types(), dialect.table_options());
-        let script = format!(
+        format!(
             "CREATE TABLE IF NOT EXISTS {checkpoints} (
                 id {id} NOT NULL PRIMARY KEY, format BIGINT NOT NULL,
                 domain {text} NOT NULL, workflow {text} NOT NULL, task {text} NOT NULL, scope {text} NOT NULL,
@@ -104,13 +121,8 @@ impl Ledger {
              CREATE TABLE IF NOT EXISTS {sources} (
                 checkpoint_id {id} NOT NULL PRIMARY KEY, fields {text} NOT NULL, manifest {text}){options};
              {}",
-            self.rejects.definition(),
-            sources = self.sources(),
-        );
-        if let Some(feed) = &self.feed {
-            feed.create_tables(session).await?;
-        }
-        session.execute(&script).await
+            RejectTable::new(target.beside(REJECTS), "").definition(),
+        )
     }
 
     /// What may be large is apart from the checkpoint, whose row every commit writes anew.

@@ -29,7 +29,7 @@ mod trigger_code;
 pub use books::{Books, Resending};
 pub use connection::{Connection, Dialect, Insertion, test_connection};
 pub use keeper::Keeper;
-pub use ledger::{CHECKPOINTS, checkpoint_id, id_of, shut_out};
+pub use ledger::{CHECKPOINTS, checkpoint_id, id_of, own_ledger_definition, shut_out};
 pub use rejects::{StoredReject, Wanted};
 pub use source::open as open_source;
 pub use statements::{SqlDone, SqlRun, run_sql};

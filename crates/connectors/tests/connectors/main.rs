@@ -58,6 +58,7 @@ mod postgres_values;
 mod preview;
 mod queue_faults;
 mod queue_fields;
+mod queue_nodes;
 mod queue_rig;
 mod queues;
 mod refusals;

@@ -44,6 +44,13 @@ impl Engine {
             tables: Vec::new(),
             error: None,
         };
+        if self
+            .verification_of(id)
+            .await?
+            .is_some_and(|it| it.ended_at.is_none())
+        {
+            return Ok(());
+        }
         let is_under_way = self.capture_board.with(id, |entry| {
             let is_under_way = entry
                 .verification
@@ -57,10 +64,17 @@ impl Engine {
         if is_under_way {
             return Ok(());
         }
-        self.announce();
         let (engine, site) = (self.clone(), self.capture_site(&capture));
+        let (shared, is_shared) = tokio::sync::oneshot::channel();
         tokio::spawn(async move {
-            match tokio::spawn(async move { connectors::verify(&site).await }).await {
+            engine.share_verification(&capture.id, &verification).await;
+            engine.announce();
+            let _ = shared.send(());
+            let compared = tokio::select! {
+                compared = tokio::spawn(async move { connectors::verify(&site).await }) => compared,
+                never = engine.keep_sharing(&capture.id, verification.clone()) => match never {},
+            };
+            match compared {
                 Ok(Ok(tables)) => verification.tables = tables,
                 Ok(Err(failure)) => verification.error = Some(failure.message),
                 Err(_) => {
@@ -87,11 +101,14 @@ impl Engine {
                 verification.verdict()
             );
             engine.record_of_capture(&capture, severity, message).await;
+            engine.share_verification(&capture.id, &verification).await;
             engine
                 .capture_board
                 .with(&capture.id, |it| it.verification = Some(verification));
             engine.announce();
         });
+        // The caller's next request may go to another node.
+        let _ = is_shared.await;
         Ok(())
     }
 
@@ -132,6 +149,7 @@ impl Engine {
             }
         };
         self.store.forget_capture(capture).await?;
+        self.store.forget_notes(&capture.id).await?;
         self.capture_board.remove(&capture.id);
         let message = match &problem {
             None => "The capture was reset, and has no place in the log.".to_owned(),

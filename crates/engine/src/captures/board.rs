@@ -1,4 +1,4 @@
-//! What this process knows of each capture, and no store does.
+//! What this process knows of each capture, beside what its attempts save.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -18,6 +18,8 @@ pub(crate) struct Board(Mutex<HashMap<String, Entry>>);
 #[derive(Default)]
 pub(super) struct Entry {
     pub rates: VecDeque<Rate>,
+    /// How many of the newest rates other nodes have yet to be sent.
+    unsent_rates: usize,
     /// When the last rate was taken, and the running attempt's count of changes then.
     pub counted: Option<(Instant, u64)>,
     /// The last measurement, or why there was none.
@@ -33,6 +35,16 @@ impl Board {
 
     pub(super) fn remove(&self, id: &str) {
         self.with(id, |entry| *entry = Entry::default());
+    }
+
+    pub(super) fn take_unsent_rates(&self) -> Vec<(String, Vec<Rate>)> {
+        let mut entries = self.0.lock().expect("nothing panics under this lock");
+        let with_news = entries.iter_mut().filter(|it| it.1.unsent_rates > 0);
+        Vec::from_iter(with_news.map(|(id, entry)| {
+            let unsent = std::mem::take(&mut entry.unsent_rates);
+            let sent = entry.rates.len().saturating_sub(unsent);
+            (id.clone(), entry.rates.range(sent..).copied().collect())
+        }))
     }
 
     /// `changes` is all that the running attempt has committed.
@@ -51,6 +63,7 @@ impl Board {
                 // A lone change must show.
                 changes_per_second: rate.ceil() as u64,
             });
+            entry.unsent_rates += 1;
             entry.counted = Some((Instant::now(), changes));
         });
     }

@@ -62,6 +62,7 @@ impl Engine {
 
     async fn measure_held_log(&self, capture: RegisteredCapture) {
         let held = self.held_log(&capture).await;
+        self.share_held_log(&capture.id, &held).await;
         let before = self
             .capture_board
             .with(&capture.id, |it| it.held_log.replace(held.clone()));

@@ -38,13 +38,9 @@ impl Engine {
             instance = Some(self.view(&stored.instance).await?);
         }
         let (mut status, is_running) = latest_status(capture, instance.as_ref());
-        let (held_log, rates, verification) = self.capture_board.with(&capture.id, |it| {
-            (
-                it.held_log.clone(),
-                Vec::from(it.rates.clone()),
-                it.verification.clone(),
-            )
-        });
+        let held_log = self.held_log_of(&capture.id).await?;
+        let rates = self.rates_of(&capture.id).await?;
+        let verification = self.verification_of(&capture.id).await?;
         let is_running = is_running && is_attended;
         if !is_running {
             (status.lag_milliseconds, status.lag_bytes) = (None, None);

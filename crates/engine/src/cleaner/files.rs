@@ -14,6 +14,7 @@ use crate::ids::Ids;
 
 impl Pass<'_> {
     pub(super) async fn files(&mut self) -> Result<()> {
+        self.stored_logs().await?;
         let folder = &self.engine.folder;
         let logs_cutoff = self.cutoff(self.days.logs_days);
         let history_cutoff = self.cutoff(self.days.history_days);

@@ -107,12 +107,10 @@ pub(super) async fn run(running: RunningAttempt, prepared: Prepared, orders: Ord
     };
     let get_ready = async {
         checkpoint.check_moves().await?;
+        let engine = &journal.running.engine;
+        engine.follow_reset(&checkpoint.load.site).await?;
         match &registration {
-            Some(registration) => {
-                registration
-                    .save(&journal.running.engine, &checkpoint.load.site)
-                    .await
-            }
+            Some(registration) => registration.save(engine, &checkpoint.load.site).await,
             None => Ok(()),
         }
     };
@@ -170,9 +168,7 @@ pub(super) async fn run(running: RunningAttempt, prepared: Prepared, orders: Ord
 pub(crate) fn abandon(driver: &Driver, position: usize) -> impl Future<Output = ()> + use<> {
     let (engine, instance) = (driver.engine.clone(), &driver.instance);
     let attempt = &instance.attempts[position];
-    let log = engine
-        .folder
-        .log(instance.id, &attempt.task, attempt.number);
+    let log = crate::logs::log_of(instance.id, attempt);
     let checkpoint = Checkpoint::of(driver, position);
     async move {
         let clean_up = async { connectors::abandon(&checkpoint?.load).await };
@@ -180,7 +176,7 @@ pub(crate) fn abandon(driver: &Driver, position: usize) -> impl Future<Output = 
         let outcome = tokio::time::timeout(LAST_CHANCE, clean_up).await;
         if let Err(failure) = outcome.unwrap_or_else(|_| Err(silence())) {
             let line = format!("Any rows that this load had staged are still there: {failure}");
-            Log::open(&engine, &log).write(&line);
+            Log::add_to_ended(&engine, log, &line).await;
         }
     }
 }

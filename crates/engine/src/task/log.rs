@@ -8,6 +8,7 @@ use std::{
 };
 
 use model::utc;
+use store::{LogId, LogPiece};
 
 use crate::Engine;
 
@@ -30,10 +31,30 @@ impl Log {
     }
 
     pub fn write(&self, text: &str) {
-        let mut line = format!("{}  {text}\n", utc(self.engine.clock.now()));
-        self.engine.hide_secrets(&mut line);
         if let Some(mut file) = self.file.as_ref() {
-            let _ = file.write_all(line.as_bytes());
+            let _ = file.write_all(line(&self.engine, text).as_bytes());
         }
     }
+
+    /// The attempt may have run on another node.
+    pub async fn add_to_ended(engine: &Arc<Engine>, log: LogId, text: &str) {
+        let path = engine.log_file(&log);
+        if !engine.store.is_shared() || path.exists() {
+            Self::open(engine, &path).write(text);
+        } else if let Ok(first_byte) = engine.store.log_size(&log).await {
+            let bytes = line(engine, text).into_bytes();
+            let piece = LogPiece {
+                log,
+                first_byte,
+                bytes,
+            };
+            let _ = engine.store.add_log_pieces(vec![piece]).await;
+        }
+    }
+}
+
+fn line(engine: &Engine, text: &str) -> String {
+    let mut line = format!("{}  {text}\n", utc(engine.clock.now()));
+    engine.hide_secrets(&mut line);
+    line
 }

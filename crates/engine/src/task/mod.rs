@@ -60,15 +60,13 @@ pub(crate) fn spawn(
     slots: Option<Slots>,
 ) {
     let attempt = &driver.instance.attempts[position];
+    let log = crate::logs::log_of(driver.instance.id, attempt);
     let running = RunningAttempt {
         engine: driver.engine.clone(),
         position,
         timeout,
         connections: attempt.connections(),
-        log: driver
-            .engine
-            .folder
-            .log(driver.instance.id, &attempt.task, attempt.number),
+        log: driver.engine.log_file(&log),
         mailbox: driver.mailbox.clone(),
         governors: attempt.governors(Some(FailureClass::TrackingDatabase)),
         outages: driver
@@ -93,14 +91,12 @@ pub(crate) fn spawn(
     let connections = attempt.connections();
     let counted = engine.this_node.count_task();
     tokio::spawn(async move {
-        let mut outcome = AssertUnwindSafe(engine.minding_holds(&connections, work))
-            .catch_unwind()
-            .await
-            .unwrap_or_else(|_| {
-                let message =
-                    "Reprise's own code crashed while running it. The server's log has the place";
-                Outcome::Failed(Failure::new(FailureClass::RuntimeProcess, message))
-            });
+        let work = AssertUnwindSafe(engine.minding_holds(&connections, work)).catch_unwind();
+        let mut outcome = engine.shipping_log(log, work).await.unwrap_or_else(|_| {
+            let message =
+                "Reprise's own code crashed while running it. The server's log has the place";
+            Outcome::Failed(Failure::new(FailureClass::RuntimeProcess, message))
+        });
         drop((slots, counted));
         if let Outcome::Failed(failure)
         | Outcome::Held {

@@ -25,6 +25,8 @@ pub(crate) struct Child {
     scheduled_at: Option<Timestamp>,
     by: String,
     request: RecoverRequest,
+    /// The parent's.
+    recoveries_by_hand: u32,
 }
 
 type Stops = watch::Receiver<Option<ChildStop>>;
@@ -46,6 +48,7 @@ impl Child {
                 skipped: record.skipped.clone(),
             },
             date: parent.date,
+            recoveries_by_hand: parent.recoveries_by_hand,
             scheduled_at: parent.scheduled_at,
             by: format!("{} {}", parent.workflow, parent.id),
             request: parent
@@ -84,6 +87,16 @@ impl Child {
         }
         if stops.borrow().is_some() {
             return self.failure("was not started.".into()).await;
+        }
+        if engine
+            .store
+            .is_rewound(self.parent.id, self.recoveries_by_hand)
+            .await?
+        {
+            return Err(Error::refused(
+                "The store was restored from a backup, and it may have run after that was taken. \
+                 If it has, skip this task. If not, recover.",
+            ));
         }
         if let Some(earlier) = self.record.replaces {
             let by = format!("{}, which starts another", self.by);

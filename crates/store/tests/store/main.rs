@@ -1,6 +1,7 @@
 //! One suite, run on both databases.
 
 mod access;
+mod backups;
 mod captures;
 mod leases;
 mod logs;
@@ -23,6 +24,7 @@ use store::{
 use testkit::{Database, Proxy, eventually};
 
 use self::access::*;
+use self::backups::*;
 use self::logs::*;
 use self::releases::{
     deleted_workflow_keeps_its_versions_and_files, release_is_kept_whole_or_not_at_all,
@@ -395,6 +397,9 @@ on_both! {
     workflow_has_one_live_range_and_a_canceled_one_stays_ended,
     secrets_are_sealed_and_a_wrong_key_is_refused,
     store_of_a_later_release_is_refused,
+    older_store_is_migrated_when_opened_and_when_restored,
+    restore_that_fails_part_way_leaves_the_store_as_it_was,
+    log_reads_the_same_however_it_was_cut_and_says_what_is_left_out,
     only_a_new_deploy_changes_the_current_version,
     release_is_kept_whole_or_not_at_all,
     deleted_workflow_keeps_its_versions_and_files,
