@@ -41,8 +41,8 @@ from workflows import CASES, MakeSide, measure, summary
 PEER = f"DBOS {peers.DBOS_TYPESCRIPT_VERSION} for TypeScript"
 TIMES_THE_PEER = 4
 SHARE_OF_ONE_NODE = 0.8
-# PostgreSQL's sessions report their counts this late.
-STATISTICS_DELAY_SECONDS = 1
+# An idle session of PostgreSQL reports its counts up to 10 seconds late.
+STATISTICS_DELAY_SECONDS = 11
 
 
 class Nodes(Reprise):
@@ -144,12 +144,13 @@ def idling(nodes: Nodes, seconds: float) -> list[str]:
         (new - old) / (time.monotonic() - began)
         for old, new in zip(before, nodes.store_figures(), strict=True)
     )
-    return [f"{commits:.0f}", f"{100 * store:.1f}"]
+    memory = nodes.resident_bytes() / len(nodes.ports) / 1e6
+    return [f"{memory:.0f}", f"{commits:.0f}", f"{100 * store:.1f}"]
 
 
 def limits(options: argparse.Namespace) -> None:
     each = ["workflows/s", "store ms", "node ms", "bytes kept", "bytes of WAL"]
-    whole = ["connections", "MB a node", "idle commits/s", "idle store % of a core"]
+    whole = ["connections", "idle MB a node", "idle commits/s", "idle store % of a core"]
     print_row("nodes", "tasks", *each, *whole)
     print("|--:|---|" + "--:|" * (len(each) + len(whole)))
     sessions = "SELECT count(*) FROM pg_stat_activity WHERE application_name LIKE 'reprise store%'"
@@ -163,8 +164,7 @@ def limits(options: argparse.Namespace) -> None:
             idle = idling(nodes, 2 * options.seconds)
             for workflow in ["values", "commands"]:
                 cost = costs(nodes, workflow, options.seconds)
-                memory = f"{nodes.resident_bytes() / count / 1e6:.0f}"
-                print_row(str(count), workflow, *cost, nodes.ask_store(sessions), memory, *idle)
+                print_row(str(count), workflow, *cost, nodes.ask_store(sessions), *idle)
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 //! Several real nodes on one PostgreSQL store.
 
+mod campaign;
 mod failover;
 mod files;
 mod placement;
