@@ -17,7 +17,6 @@ pub struct InstanceQuery {
     #[schema(inline)]
     filter: Filters,
     /// 50 unless given.
-    #[schema(minimum = 1, maximum = 1000)]
     limit: Option<u32>,
     /// The `next` of the page before.
     cursor: Option<String>,
@@ -124,6 +123,19 @@ pub struct NewRange {
     #[serde(flatten)]
     range: RangeRequest,
     dry_run: Option<bool>,
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct RecoveryEdit {
+    /// Each count is up to 10,000.
+    #[schema(required = false)]
+    attempts: BTreeMap<FailureClass, u32>,
+    #[schema(required = false, minimum = 20, maximum = 3600)]
+    retry_interval_seconds: u32,
+    #[schema(required = false)]
+    send_email_alert: bool,
+    #[schema(required = false, max_items = 100)]
+    emails_to_alert: Vec<String>,
 }
 
 #[derive(Deserialize, ToSchema)]

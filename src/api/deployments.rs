@@ -89,7 +89,9 @@ async fn delete(
 #[derive(Deserialize, utoipa::ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Disable {
+    /// Whoever tries to start the workflow is told.
     #[serde(default)]
+    #[schema(required, min_length = 1, max_length = 500)]
     reason: String,
 }
 

@@ -207,6 +207,9 @@ fn in_query(query: &Value) -> Vec<Value> {
         if let Some(first) = schema["type"].get(0) {
             schema["type"] = first.clone();
         }
+        if name == "limit" {
+            (schema["minimum"], schema["maximum"]) = (1.into(), model::MAX_PAGE_SIZE.into());
+        }
         let required = query["required"]
             .as_array()
             .is_some_and(|it| it.contains(&json!(name)));

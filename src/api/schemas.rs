@@ -64,6 +64,12 @@ impl Schemas {
         };
         match schema {
             Value::Array(parts) => parts.iter().map(inner).collect(),
+            // Utoipa calls an unsigned number `int32`, which has half of its range.
+            Value::Object(_) if schema["format"] == "int32" && schema["minimum"].is_number() => {
+                let mut unsigned = schema.clone();
+                unsigned["format"] = "uint32".into();
+                unsigned
+            }
             Value::Object(keywords) => match self.merged(keywords) {
                 Some(merged) => self.tidied(&merged),
                 None => keywords.iter().map(|(key, it)| (key, inner(it))).collect(),

@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Answer, Done, NoContent, answer,
-    bodies::SmtpTest,
+    bodies::{RecoveryEdit, SmtpTest},
     extract::{Call, Fields, Path},
     table::{Routes, routes},
 };
@@ -36,7 +36,7 @@ async fn recovery(call: Call) -> Answer<RecoverySettings> {
 
 async fn set_recovery(
     call: Call,
-    Fields(mut fields, _): Fields<model::RecoveryOverrides>,
+    Fields(mut fields, _): Fields<RecoveryEdit>,
 ) -> Answer<RecoverySettings> {
     fill_in(
         &mut fields,

@@ -73,6 +73,7 @@ pub struct QueueStatus {
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 #[serde(deny_unknown_fields)]
 pub struct QueueSettings {
+    #[cfg_attr(feature = "openapi", schema(minimum = 1, maximum = 1000000))]
     pub commit_rows: u64,
 }
 

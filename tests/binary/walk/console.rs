@@ -163,13 +163,13 @@ impl Crawl<'_> {
                 text,
             };
             let probe = self.probe(name, &form.action, Some(body));
-            // What a viewer may press may open another dialog, and changes only the viewer's account.
-            self.ahead.extend(probe.filter(|it| {
-                is_new
-                    && !route.starts_with("/security")
-                    && it.least == Some(Role::Viewer)
-                    && form.dialog.is_some()
-            }));
+            // A preview, or what a viewer may press, may lead to more buttons.
+            let is_harmless = |it: &Probe| {
+                label == "Preview"
+                    || (it.least == Some(Role::Viewer) && !route.starts_with("/security"))
+            };
+            self.ahead
+                .extend(probe.filter(|it| is_new && form.dialog.is_some() && is_harmless(it)));
         }
     }
 

@@ -9,9 +9,12 @@ use crate::{Error, Problem, Result, Timestamp, counted, grouped, size};
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct Retention {
     /// Attempts' logs and domain events.
+    #[cfg_attr(feature = "openapi", schema(maximum = 36500))]
     pub logs_days: u32,
     /// Instances, with their attempts, events and mails.
+    #[cfg_attr(feature = "openapi", schema(maximum = 36500))]
     pub history_days: u32,
+    #[cfg_attr(feature = "openapi", schema(maximum = 36500))]
     pub audit_days: u32,
 }
 
@@ -31,8 +34,11 @@ impl Default for Retention {
 #[serde(deny_unknown_fields)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
 pub struct RetentionEdit {
+    #[cfg_attr(feature = "openapi", schema(maximum = 36500))]
     pub logs_days: Option<u32>,
+    #[cfg_attr(feature = "openapi", schema(maximum = 36500))]
     pub history_days: Option<u32>,
+    #[cfg_attr(feature = "openapi", schema(maximum = 36500))]
     pub audit_days: Option<u32>,
 }
 
