@@ -66,8 +66,8 @@ def paths(site: Site) -> list[str]:
                 found += map(html.unescape, re.findall(r'href="([^"]+)"', navigator))
     for path, methods in site.api("/openapi.json")["paths"].items():
         path = "/api/v1" + path.removeprefix("/api/v1")
-        # An export of everything is as long as the history.
-        if "get" in methods and not re.search(r"\{|csv|download|follow|export", path):
+        # An export of everything is as long as the history, and a token has no account.
+        if "get" in methods and not re.search(r"\{|csv|download|follow|export|account", path):
             found.append(path)
     found += [f"{page}?{it}" for page in ("/monitor", "/api/v1/instances") for it in LISTS]
     found += [f"{page}?{it}" for page in ("/monitor/summary", "/reports/tasks") for it in PERIODS]

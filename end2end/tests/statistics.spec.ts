@@ -117,8 +117,8 @@ test("each report's rows lead to their instances, and can be exported", async ({
     ["Recoveries by class", /Other Failure.*By hand/, [recovered]],
     ["Time to recover", /Other Failure.*By hand/, [recovered]],
     ["Work saved", /fragile/, [recovered]],
-    ["Least reliable tasks", /convert.*100\.00/, [recovered, failed]],
-    ["Least reliable connections", /shop\.db/, [cutOff]],
+    ["Unreliable tasks", /convert.*100\.00/, [recovered, failed]],
+    ["Unreliable connections", /shop\.db/, [cutOff]],
     ["Alerts sent or not", /Alert.*Unsent/, [cutOff, recovered, failed]],
     ["Alert history", /cut-off/, [cutOff]],
   ];
@@ -127,7 +127,7 @@ test("each report's rows lead to their instances, and can be exported", async ({
     await page.getByRole("navigation", { name: "Navigator" }).getByRole("link", { name: title }).click();
     const row = page.getByRole("table", { name: title }).locator("tbody tr").first();
     await expect(row).toHaveText(first);
-    if (title === "Least reliable tasks") {
+    if (title === "Unreliable tasks") {
       await expectAccessible(page);
       expect(await exported(page)).toContain('"convert","fragile","other","2","2","100.0"');
     }

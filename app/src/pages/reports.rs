@@ -53,12 +53,12 @@ fn about(kind: ReportKind) -> (&'static str, &'static str, &'static str) {
             "What recoveries did not do again, and how long that work had taken.",
         ),
         ReportKind::Tasks => (
-            "Least reliable tasks",
+            "Unreliable tasks",
             "command",
             "Failed attempts by task, beside the number of its workflow's instances that ended.",
         ),
         ReportKind::Connections => (
-            "Least reliable connections",
+            "Unreliable connections",
             "connections",
             "Failed attempts by the connection that they failed on. Reprise's own failures are left out.",
         ),

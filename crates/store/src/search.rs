@@ -199,7 +199,7 @@ impl<'a> Search<'a> {
                 (None, Some(_)) => " AND workflow = $3".into(),
                 (Some(state), None) => format!(" AND state = '{state}'"),
                 (Some(InstanceState::Completed), Some(_)) => {
-                    " AND state || '' = 'completed' AND workflow = $3".into()
+                    format!(" AND {} AND workflow = $3", is_completed())
                 }
                 (Some(state), Some(_)) => format!(" AND state = '{state}' AND workflow || '' = $3"),
             };
@@ -207,13 +207,20 @@ impl<'a> Search<'a> {
                 None => rest,
                 Some(0) => rest + " AND band = 0",
                 Some(band) => {
-                    let rest = rest.replace("state = 'completed'", "state || '' = 'completed'");
+                    let rest = rest.replace("state = 'completed'", &is_completed());
                     format!("{rest} AND band > 0 AND band = {band}")
                 }
             };
             format!("{since}{rest}{}", self.on_facts())
         })
     }
+}
+
+/// Keeps the planner off the index of states, and still lets it see that nearly all rows pass.
+fn is_completed() -> String {
+    let mut others = InstanceState::ALL.to_vec();
+    others.retain(|state| *state != InstanceState::Completed);
+    format!("NOT {}", state_is_one_of(&others))
 }
 
 impl Store {
