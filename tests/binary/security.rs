@@ -2,6 +2,7 @@
 
 mod audit;
 mod log_in;
+mod open_id;
 mod tokens;
 mod users;
 

@@ -90,6 +90,11 @@ impl Throttle {
 
     /// Counts the guess as wrong before it is tried, so that many at once gain nothing.
     pub fn charge(&self, guess: Guess) -> Result<()> {
+        self.charge_as("wrong passwords", guess)
+    }
+
+    /// A refusal says that there were too many `failures`.
+    pub fn charge_as(&self, failures: &str, guess: Guess) -> Result<()> {
         let (counters, now) = (self.counters(guess), self.origin.elapsed().as_secs() as u32);
         let mut clear_at = self.clear_at();
         let wait = |(place, limit): &(usize, Limit)| {
@@ -97,7 +102,7 @@ impl Throttle {
         };
         if let Some(seconds @ 1..) = counters.iter().map(wait).max() {
             let wait = counted(seconds.into(), "second");
-            let message = format!("Too many wrong passwords. Try again in {wait}.");
+            let message = format!("Too many {failures}. Try again in {wait}.");
             return Err(Error::new(ErrorKind::TooManyTries, message));
         }
         for (place, limit) in counters {

@@ -5,7 +5,7 @@ mod http;
 mod protocol;
 mod settings;
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use model::{
     Admission, Departure, Error, ErrorKind, OPEN_ID_CALLBACK, OPEN_ID_SECONDS, ProviderReply,
@@ -24,6 +24,8 @@ use crate::Reprise;
 
 /// A cookie holds 4 KiB.
 const MAX_NEXT_BYTES: usize = 2000;
+/// What refused codes are counted under. No user can have this name.
+const CODES: &str = "OpenID Connect";
 
 /// All that a log-in under way consists of. The browser keeps it, sealed.
 #[derive(Serialize, Deserialize)]
@@ -90,8 +92,9 @@ impl Reprise {
         from: Visitor,
     ) -> Result<Admission> {
         let address = self.address_of(from);
-        let (name, outcome) = match self.identify(ticket, reply).await {
+        let (name, outcome) = match self.identify(ticket, reply, address).await {
             Ok(identified) => identified,
+            Err(error) if error.kind == ErrorKind::TooManyTries => return Err(error),
             Err(error) => (UNKNOWN_USER.to_owned(), Err(error)),
         };
         // Anybody can fail here, and must not be able to flood the trail.
@@ -113,6 +116,7 @@ impl Reprise {
         &self,
         ticket: &Secret,
         reply: ProviderReply,
+        address: IpAddr,
     ) -> Result<(String, Result<Admission>)> {
         let provider = self.provider().await?;
         let is_ours = |it: &Ticket| {
@@ -136,7 +140,17 @@ impl Reprise {
                 "The provider did not log you in ({code})."
             )));
         }
-        let person = protocol::redeem(&provider, &ticket, &reply.code).await?;
+        // Anybody can get a ticket and make up a code. A limit for all addresses together would
+        // let them shut everybody out.
+        let guess = Guess {
+            name: CODES,
+            address: Some(network_of(address)),
+            is_familiar: true,
+        };
+        let (throttle, discovery) = (&self.access.throttle, &self.access.discovery);
+        throttle.charge_as("failed log-ins", guess)?;
+        let person = protocol::redeem(discovery, &provider, &ticket, &reply.code).await?;
+        throttle.refund(guess);
         let tokens = self.engine.store.api_tokens().await?;
         // The provider has the last word on its groups, even for the last administrator.
         self.edit_access(|directory, changes| {

@@ -16,6 +16,7 @@ use openidconnect::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use store::{Identity, Provider};
+use tokio::sync::Semaphore;
 
 use super::{
     Ticket,
@@ -29,6 +30,9 @@ const DISCOVERY_KEPT: Duration = Duration::from_secs(60);
 const FAILURE_KEPT: Duration = Duration::from_secs(2);
 const MAX_GROUPS: usize = 1000;
 const MAX_CAUSE_CHARS: usize = 500;
+
+/// However many addresses send codes, the provider is asked about no more than these at once.
+static REDEEMING: Semaphore = Semaphore::const_new(4);
 
 type Client = CoreClient<
     EndpointSet,
@@ -150,14 +154,20 @@ pub(super) fn authorization_url(
     Ok(url.into())
 }
 
-/// Trades the code for the person's claims. The provider's keys are read anew, as they may change.
-pub(super) async fn redeem(provider: &Provider, ticket: &Ticket, code: &Secret) -> Result<Person> {
-    let metadata = discover(&provider.issuer).await?;
+/// Trades the code for the person's claims. One that is made up costs the provider one request.
+pub(super) async fn redeem(
+    discovery: &Discovery,
+    provider: &Provider,
+    ticket: &Ticket,
+    code: &Secret,
+) -> Result<Person> {
+    let _turn = REDEEMING.acquire().await.expect("it is never closed");
+    let metadata = discovery.recent(&provider.issuer).await?;
     let http = Http {
         issuer: metadata.issuer().url().clone(),
     };
-    let client = client(provider, metadata, ticket)?;
-    let request = client
+    let trader = client(provider, metadata, ticket)?;
+    let request = trader
         .exchange_code(AuthorizationCode::new(code.expose().to_owned()))
         .map_err(failed)?;
     let response = request
@@ -174,6 +184,8 @@ pub(super) async fn redeem(provider: &Provider, ticket: &Ticket, code: &Secret) 
     let id_token = response
         .id_token()
         .ok_or_else(|| failure("it gave no ID token"))?;
+    // The provider's keys are read anew, as they may change.
+    let client = client(provider, discover(&provider.issuer).await?, ticket)?;
     let nonce = Nonce::new(ticket.nonce.expose().to_owned());
     let subject = id_token
         .claims(&client.id_token_verifier(), &nonce)
