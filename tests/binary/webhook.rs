@@ -14,6 +14,8 @@ use crate::site::Site;
 const WEBHOOK: &str = "/settings/webhook";
 const CREDENTIAL: &str = "T0KEN-in-the-path";
 const SECRET: &str = "a secret that signs";
+/// The receiver fails on each post that has this word.
+const INDIGESTIBLE: &str = "indigestible";
 
 #[derive(Default)]
 struct Heard {
@@ -35,11 +37,15 @@ impl Receiver {
         let shared = heard.clone();
         let take = move |headers: HeaderMap, body: String| async move {
             let mut heard = shared.lock().unwrap();
-            if heard.answer.is_success() {
+            let answer = match body.contains(INDIGESTIBLE) {
+                true => StatusCode::INTERNAL_SERVER_ERROR,
+                false => heard.answer,
+            };
+            if answer.is_success() {
                 heard.taken.push(serde_json::from_str(&body).unwrap());
             }
             heard.tries.push((headers, body));
-            (heard.answer, [("location", "/elsewhere")])
+            (answer, [("location", "/elsewhere")])
         };
         let router = Router::new().route("/{credential}", post(take));
         tokio::spawn(axum::serve(listener, router).into_future());
@@ -206,4 +212,20 @@ async fn removing_the_webhook_discards_what_waits_for_it() {
         post["error"].to_string().contains("removed the webhook"),
         "{post}"
     );
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn post_that_always_fails_holds_up_no_later_one() {
+    let mut site = Site::new().sped_up(20);
+    site.serve().await;
+    let receiver = Receiver::of(&site).await;
+    let stuck = site.raise_alert(INDIGESTIBLE).await;
+    site.raise_alert("later").await;
+    assert_eq!(
+        receiver.taken(1).await[0]["subject"],
+        "[Reprise] later: work failed, gave up"
+    );
+    let waiting = site.get("/outbox").await["items"].take();
+    let mut waiting = waiting.as_array().unwrap().iter();
+    assert!(waiting.any(|it| it["instance"] == stuck.to_string()));
 }

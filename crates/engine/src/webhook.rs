@@ -31,8 +31,8 @@ pub struct Post<'a> {
 pub enum PostError {
     #[error("The webhook did not answer within {} s.", TIMEOUT.as_secs())]
     Silent,
-    #[error("The webhook cannot be reached: {0}.")]
-    Unreachable(String),
+    #[error("The webhook cannot be reached: {cause}.")]
+    Unreachable { cause: String, has_hung_up: bool },
     #[error("The webhook answered {0}. Give the address that it leads to.")]
     Moved(StatusCode),
     #[error("The webhook answered {0}.")]
@@ -44,6 +44,16 @@ impl PostError {
     pub(crate) fn is_about_the_post(&self) -> bool {
         matches!(self, Self::Refused(status) if matches!(status.as_u16(), 400 | 409 | 413 | 422))
     }
+
+    /// A receiver may do this to one post that it chokes on, and also to all.
+    pub(crate) fn may_be_about_the_post(&self) -> bool {
+        match self {
+            Self::Silent => true,
+            Self::Unreachable { has_hung_up, .. } => *has_hung_up,
+            Self::Moved(_) => false,
+            Self::Refused(status) => !matches!(status.as_u16(), 401 | 404 | 410 | 429 | 503),
+        }
+    }
 }
 
 impl From<reqwest::Error> for PostError {
@@ -53,7 +63,10 @@ impl From<reqwest::Error> for PostError {
         }
         let error = error.without_url();
         let causes = std::iter::successors(Some(&error as &dyn Error), |&it| it.source());
-        Self::Unreachable(causes.last().unwrap_or(&error).to_string())
+        Self::Unreachable {
+            cause: causes.last().unwrap_or(&error).to_string(),
+            has_hung_up: error.is_request() && !error.is_connect(),
+        }
     }
 }
 

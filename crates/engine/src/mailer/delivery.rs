@@ -14,6 +14,11 @@ pub(super) enum Unsent {
     Refused(String),
 }
 
+/// A server that keeps failing on one mail must not keep the others waiting behind it.
+fn is_suspect(mail: &OutboxMail) -> bool {
+    mail.tries >= TRIES_BEFORE_SUSPICION
+}
+
 impl Engine {
     pub(super) async fn send_by_smtp(
         &self,
@@ -24,8 +29,7 @@ impl Engine {
         if server.settings.host.is_empty() {
             return Err(Unsent::ChannelDown(NO_SERVER.into()));
         }
-        // A server that keeps hanging up on one mail must not keep the others waiting behind it.
-        let is_suspect = mail.tries >= TRIES_BEFORE_SUSPICION;
+        let is_suspect = is_suspect(mail);
         let letter = &mut mail.letter;
         if letter.kind == MailKind::Alert {
             letter.to = self.recovery_settings_of(&letter.governors).emails_to_alert;
@@ -70,7 +74,7 @@ impl Engine {
             raised_at: mail.letter.queued_at,
         };
         webhook.post(&post).await.map_err(|error| {
-            if error.is_about_the_post() {
+            if error.is_about_the_post() || (error.may_be_about_the_post() && is_suspect(mail)) {
                 Unsent::Refused(error.to_string())
             } else {
                 Unsent::ChannelDown(error.to_string())
