@@ -1,6 +1,9 @@
 //! Users, groups and the OpenID provider, which together say who has which role.
 
-use std::{collections::BTreeMap, net::IpAddr};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    net::IpAddr,
+};
 
 use model::{Role, Secret, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -50,51 +53,95 @@ pub struct Provider {
     pub default_role: Option<Role>,
 }
 
-impl Group {
-    pub fn has_through_provider(&self, user: &User) -> bool {
-        let mut claimed = user.identity.iter().flat_map(|it| &it.groups);
-        claimed.any(|it| self.provider_groups.contains(it))
-    }
+/// Who is in which group. It is made in one pass, and a question then costs only the user's own groups.
+pub struct Memberships<'a> {
+    directory: &'a Directory,
+    by_member: HashMap<&'a str, Vec<&'a str>>,
+    by_provider_group: HashMap<&'a str, Vec<&'a str>>,
 }
 
-impl Directory {
+impl<'a> Memberships<'a> {
+    fn of(&self, name: &str, user: &User) -> BTreeSet<&'a str> {
+        let claimed = user.identity.iter().flat_map(|it| &it.groups);
+        let lists = claimed.filter_map(|it| self.by_provider_group.get(it.as_str()));
+        let lists = lists.chain(self.by_member.get(name));
+        lists.flatten().copied().collect()
+    }
+
     pub fn groups_of(&self, name: &str) -> Vec<String> {
-        let Some(user) = self.users.get(name) else {
-            return Vec::new();
-        };
-        let has =
-            |it: &Group| it.members.iter().any(|it| it == name) || it.has_through_provider(user);
-        let groups = self.groups.iter().filter(|(_, group)| has(group));
-        groups.map(|(name, _)| name.clone()).collect()
+        let groups = self.directory.users.get(name).map(|it| self.of(name, it));
+        groups.into_iter().flatten().map(str::to_owned).collect()
     }
 
     /// The greatest that it is given. The user of a provider that is no longer trusted has none.
     pub fn role_of(&self, name: &str) -> Option<Role> {
-        let user = self.users.get(name)?;
+        let directory = self.directory;
+        let user = directory.users.get(name)?;
         let default = match &user.identity {
             Some(identity) => {
-                let provider = self.provider.as_ref();
+                let provider = directory.provider.as_ref();
                 provider
                     .filter(|it| it.issuer == identity.issuer)?
                     .default_role
             }
             None => None,
         };
-        let of_groups = self
-            .groups_of(name)
-            .into_iter()
-            .map(|it| self.groups[&it].role);
+        let groups = self.of(name, user).into_iter();
+        let of_groups = groups.map(|it| directory.groups[it].role);
         of_groups.chain([user.role, default]).max()?
     }
 
     /// `None` for a user who may do nothing just now.
     pub fn active_role_of(&self, name: &str) -> Option<Role> {
-        self.role_of(name).filter(|_| !self.users[name].disabled)
+        self.role_of(name)
+            .filter(|_| !self.directory.users[name].disabled)
+    }
+}
+
+impl Directory {
+    /// For questions about many users.
+    pub fn memberships(&self) -> Memberships<'_> {
+        let mut all = Memberships {
+            directory: self,
+            by_member: HashMap::new(),
+            by_provider_group: HashMap::new(),
+        };
+        for (name, group) in &self.groups {
+            for member in &group.members {
+                all.by_member.entry(member).or_default().push(name);
+            }
+            for theirs in &group.provider_groups {
+                all.by_provider_group.entry(theirs).or_default().push(name);
+            }
+        }
+        all
+    }
+
+    /// The users that are in `group` through the provider's groups.
+    pub fn provider_members(&self, group: &Group) -> Vec<String> {
+        let theirs: HashSet<_> = group.provider_groups.iter().collect();
+        let members = self.users.iter().filter(|(_, user)| {
+            let mut claimed = user.identity.iter().flat_map(|it| &it.groups);
+            claimed.any(|it| theirs.contains(it))
+        });
+        members.map(|(name, _)| name.clone()).collect()
+    }
+
+    pub fn groups_of(&self, name: &str) -> Vec<String> {
+        self.memberships().groups_of(name)
+    }
+
+    pub fn role_of(&self, name: &str) -> Option<Role> {
+        self.memberships().role_of(name)
+    }
+
+    pub fn active_role_of(&self, name: &str) -> Option<Role> {
+        self.memberships().active_role_of(name)
     }
 
     pub fn has_administrator(&self) -> bool {
-        let mut names = self.users.keys();
-        names.any(|name| self.active_role_of(name) == Some(Role::Administrator))
+        let (memberships, mut names) = (self.memberships(), self.users.keys());
+        names.any(|name| memberships.active_role_of(name) == Some(Role::Administrator))
     }
 
     /// Users and groups share their names, as `approvers` may hold either.

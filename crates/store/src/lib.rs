@@ -50,7 +50,7 @@ pub use captures::{KnownDatabase, RegisteredCapture};
 pub use cleaning::Aging;
 pub use cluster::{Absence, Applicant, Letterbox, Line, Member, Presence, Proof};
 pub use dialect::Location;
-pub use directory::{Directory, Group, Identity, Provider, User};
+pub use directory::{Directory, Group, Identity, Memberships, Provider, User};
 pub use domain::Switch;
 pub use error::{Result, StoreError};
 pub use event_log::Audit;

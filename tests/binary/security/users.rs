@@ -149,3 +149,18 @@ async fn administrator_is_reset_on_a_running_and_on_a_stopped_server() {
     let cookie = session(&site, "admin", PASSWORD).await.unwrap();
     assert_eq!(page(&site, &cookie, "/security/users").await.status(), 200);
 }
+
+#[tokio::test]
+async fn new_user_of_a_deleted_ones_name_inherits_no_preferences() {
+    let mut site = Site::serving().await;
+    let administrator = site.token.clone();
+    for _ in 0..2 {
+        add_user(&site, "ana", "viewer");
+        site.token = token_of(&site, "ana", "viewer");
+        assert_eq!(site.get("/preferences").await["timezone"], "UTC");
+        let paris = json!({ "timezone": "Europe/Paris" });
+        site.call(Method::PUT, "/preferences", paris).await;
+        site.token = administrator.clone();
+        site.call(Method::DELETE, "/users/ana", json!(null)).await;
+    }
+}

@@ -13,16 +13,12 @@ const MAX_PROVIDER_GROUPS: usize = 100;
 pub(super) const MAX_PROVIDER_GROUP_CHARS: usize = 256;
 
 fn view(directory: &Directory, name: &str, group: &Group) -> GroupView {
-    let mapped = directory
-        .users
-        .iter()
-        .filter(|(_, it)| group.has_through_provider(it));
     GroupView {
         name: name.to_owned(),
         role: group.role,
         members: group.members.clone(),
         provider_groups: group.provider_groups.clone(),
-        provider_members: mapped.map(|(name, _)| name.clone()).collect(),
+        provider_members: directory.provider_members(group),
     }
 }
 

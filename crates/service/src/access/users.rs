@@ -1,7 +1,7 @@
 //! Creates, edits and deletes users, and the first administrator.
 
 use model::{Caller, Error, NewUser, Result, Role, Secret, UserEdit, UserView, grouped};
-use store::{Directory, Store, TokenChange, User};
+use store::{Directory, Memberships, Store, TokenChange, User};
 
 use super::{check_new_name, passwords};
 use crate::{Reprise, changes};
@@ -20,12 +20,16 @@ pub(super) fn has_no_password(name: &str) -> Error {
 }
 
 fn view(directory: &Directory, name: &str) -> Result<UserView> {
+    view_by(directory, &directory.memberships(), name)
+}
+
+fn view_by(directory: &Directory, memberships: &Memberships<'_>, name: &str) -> Result<UserView> {
     let user = directory.users.get(name).ok_or_else(missing)?;
     Ok(UserView {
         name: name.to_owned(),
-        role: directory.role_of(name),
+        role: memberships.role_of(name),
         own_role: user.role,
-        groups: directory.groups_of(name),
+        groups: memberships.groups_of(name),
         disabled: user.disabled,
         issuer: user.identity.as_ref().map(|it| it.issuer.clone()),
         last_log_in: user.last_log_in,
@@ -103,10 +107,11 @@ impl Reprise {
 
     pub(crate) async fn user_views(&self) -> Result<Vec<UserView>> {
         let directory = self.latest_directory().await?;
+        let memberships = directory.memberships();
         directory
             .users
             .keys()
-            .map(|name| view(&directory, name))
+            .map(|name| view_by(&directory, &memberships, name))
             .collect()
     }
 

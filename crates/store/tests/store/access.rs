@@ -160,3 +160,28 @@ pub async fn users_sessions_and_tokens_of_an_older_store_are_carried_over(url: &
         ("_api", Role::Operator, None)
     );
 }
+
+#[test]
+fn last_of_the_most_users_is_found_to_administer_without_a_pass_over_the_groups_for_each() {
+    let mut directory = store::Directory::default();
+    let name = |number: usize| format!("user-{number:04}");
+    directory.users = (0..10_000).map(|it| (name(it), User::default())).collect();
+    for number in 0..1_000 {
+        let group = store::Group {
+            role: Some(Role::Viewer),
+            members: (0..100)
+                .map(|it| name((number * 10 + it) % 10_000))
+                .collect(),
+            provider_groups: Vec::new(),
+        };
+        directory.groups.insert(format!("group-{number}"), group);
+    }
+    // A pass for each user would be a thousand million comparisons.
+    let began = std::time::Instant::now();
+    assert!(!directory.has_administrator());
+    let last = directory.groups.get_mut("group-0").unwrap();
+    (last.role, last.members) = (Some(Role::Administrator), vec![name(9_999)]);
+    assert!(directory.has_administrator());
+    assert!(began.elapsed().as_secs() < 5, "{:?}", began.elapsed());
+    assert_eq!(directory.groups_of(&name(9_999)).len(), 11);
+}

@@ -49,7 +49,8 @@ pub(super) fn enrol(
         ..User::default()
     };
     users::add(directory, &name, user)?;
-    let has_no_role = |name: &&String| directory.role_of(name).is_none();
+    let memberships = directory.memberships();
+    let has_no_role = |name: &&String| memberships.role_of(name).is_none();
     if has_no_role(&&name) && directory.users.keys().filter(has_no_role).count() > MAX_WITHOUT_ROLE
     {
         let message = "You have no role. Ask an administrator of Reprise for access.";
