@@ -185,7 +185,7 @@ impl Driver {
 
     /// Takes an abandoned instance on within its failure sessions, without sitting out a wait.
     async fn go_on(&mut self, by: String) -> Result<()> {
-        // Refused only if nothing is waiting.
+        // Refused only if nothing is waiting, or nothing may start.
         let _ = self.apply(Event::RetryNow { by });
         self.wake(&Default::default()).await
     }

@@ -115,7 +115,11 @@ impl Step<'_> {
             .instance
             .session(&attempt.task, class_of(attempt))
             .is_none();
-        let verdict = self.verdict_on(position);
+        let verdict = match self.verdict_on(position) {
+            // An attempt is counted when it starts, and none can.
+            Verdict::AtOnce if self.context.runner_is_off => Verdict::Wait,
+            verdict => verdict,
+        };
         if let Verdict::Stop = verdict {
             return self.give_up(position);
         }

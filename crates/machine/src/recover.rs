@@ -75,6 +75,10 @@ impl Step<'_> {
         if waiting.is_empty() {
             return Err(Refusal("No task is waiting for a retry.".into()));
         }
+        if self.context.runner_is_off {
+            let why = "No task starts while the task runner is disabled. Enable it first.";
+            return Err(Refusal(why.into()));
+        }
         self.record(Severity::Info, None, format!("Retry now, by {by}."));
         for position in waiting {
             self.spend_wait(position);

@@ -118,3 +118,19 @@ fn own_retry_applies_in_manual_mode_but_not_to_a_crash_and_is_refilled_by_recove
     rig.crash(None);
     assert_eq!(rig.instance.state, InstanceState::Interrupted);
 }
+
+#[test]
+fn crash_spends_no_attempt_while_the_task_runner_is_disabled() {
+    let mut rig = Rig::start(ONE_COMMAND);
+    rig.runner_is_off = true;
+    assert_eq!(rig.crash(None).effects, []);
+    let by = "admin".into();
+    rig.try_apply(Event::RetryNow { by }).unwrap_err();
+    rig.pass(rig.settings.retry_interval());
+    let spent = |it: &machine::Instance| (it.recoveries, it.sessions[0].attempts_used);
+    assert_eq!(spent(&rig.instance), (0, 0));
+
+    rig.runner_is_off = false;
+    assert_eq!(rig.apply(Event::Tick).effects.len(), 1);
+    assert_eq!(spent(&rig.instance), (1, 1));
+}

@@ -36,6 +36,7 @@ pub struct Rig {
     pub instance: Instance,
     pub settings: RecoverySettings,
     pub overrides: model::ConnectionOverrides,
+    pub runner_is_off: bool,
     pub now: Timestamp,
     pub wake_at: Option<Timestamp>,
     pub mails: Vec<Mail>,
@@ -67,6 +68,7 @@ impl Rig {
                 ..RecoverySettings::default()
             },
             overrides: Default::default(),
+            runner_is_off: false,
             now,
             wake_at: None,
             mails: Vec::new(),
@@ -89,7 +91,7 @@ impl Rig {
             now: self.now,
             node: "a",
             public_url: "https://etl.example.com",
-            runner_is_off: false,
+            runner_is_off: self.runner_is_off,
             may_start_tasks: true,
             lines_up: false,
         };
