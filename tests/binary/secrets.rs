@@ -315,3 +315,60 @@ tasks:
     sweep.site(&site).await;
     sweep.assert_absent(&["quoted-marker"]);
 }
+
+#[tokio::test]
+async fn value_that_becomes_a_secret_is_hidden_in_older_events_and_from_their_search() {
+    let site = Site::serving().await;
+    site.deploy(
+        "workflow: flow\nparameters: { note: none }\n\
+         tasks: [{ name: load, mapping: { source: { file: 'absent-{{ params.note }}.csv' }, \
+         target: { url: 'sqlite:w.db', table: t } } }]\n",
+    );
+    let mut own_events = String::new();
+    for _ in 0..3 {
+        let id = site.reprise(&["start", "flow", "--param", &format!("note={KEY}")]);
+        let id: InstanceId = id.ok().trim().parse().unwrap();
+        site.until(id, "its end", |it| !it.state.is_live()).await;
+        own_events = format!("/instances/{id}/events");
+    }
+    let by_a_part = "/events?text=marker-51&limit=1";
+    for path in [own_events.as_str(), by_a_part] {
+        assert!(site.get(path).await.to_string().contains(KEY), "{path}");
+    }
+
+    site.set_secret("key", KEY).ok();
+    for path in [own_events.as_str(), "/events?text=absent"] {
+        let shown = site.get(path).await.to_string();
+        assert!(
+            shown.contains("absent-***") && !shown.contains(KEY),
+            "{shown}"
+        );
+    }
+    let found = site.get(by_a_part).await;
+    assert_eq!(found["items"], json!([]));
+    assert!(found["next"].is_null(), "{found}");
+}
+
+#[tokio::test]
+async fn stored_password_does_not_follow_an_option_that_leads_elsewhere() {
+    let (site, database) = (Site::serving().await, Database::create().await);
+    let url = database.create_user("etl_here", "only-here-77a0").await;
+    let mut bare = url::Url::parse(&url).unwrap();
+    bare.set_password(None).unwrap();
+    let elsewhere = Proxy::to(database.port());
+    let moved = format!("?port={}", elsewhere.port());
+    for (url, state) in [
+        (url.clone(), InstanceState::Completed),
+        (
+            format!("{bare}?application_name=a"),
+            InstanceState::Completed,
+        ),
+        (format!("{bare}{moved}"), InstanceState::Failed),
+        (format!("{url}{moved}"), InstanceState::Completed),
+    ] {
+        site.deploy(&format!(
+            "workflow: flow\ntasks: [{{ name: q, sql: {{ url: '{url}', run: SELECT 1 }} }}]\n"
+        ));
+        site.until_state(site.start("flow"), state).await;
+    }
+}

@@ -197,3 +197,22 @@ async fn bad_file_or_a_crash_midway_imports_nothing() {
     )
     .ok();
 }
+
+#[tokio::test]
+async fn export_that_is_too_large_is_refused_before_any_file_is_read() {
+    let site = Site::serving().await;
+    fs::create_dir(site.path("flows")).unwrap();
+    site.write("flows/big.txt", "0123456\n".repeat(1 << 17));
+    for number in 0..25 {
+        site.write(
+            &format!("flows/{number}.yaml"),
+            format!(
+                "workflow: w{number}\nfiles: [big.txt]\ntasks: [{{ name: a, command: 'true' }}]"
+            ),
+        );
+    }
+    site.reprise(&["deploy", "flows"]).ok();
+    let store = rusqlite::Connection::open(site.path("data/store.db")).unwrap();
+    store.execute("DELETE FROM file_contents", []).unwrap();
+    site.reprise(&["export"]).refused("limit of 32 MiB");
+}

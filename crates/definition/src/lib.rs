@@ -31,7 +31,7 @@ pub use language::{
 pub use links::{LinkProblem, MAX_NESTING, check_links};
 pub use mapping::Mapping;
 pub use parameter::{MAX_PARAMETER_BYTES, parameter_variable};
-pub use read::split_url;
+pub use read::{LOGIN_OPTIONS, split_url};
 pub use redact::{conceal_passwords, concealed_password};
 pub use schedule::Schedule;
 pub use steering::{Child, Human, Link, Move, Wait};

@@ -29,14 +29,11 @@ impl Task {
 }
 
 impl Workflow {
-    /// The log-in of each url that has one, with the url's options.
-    pub fn logins(&self) -> BTreeSet<(&str, &str)> {
+    /// The log-in of each url that has one.
+    pub fn logins(&self) -> BTreeSet<&str> {
         let databases = self.tasks.iter().flat_map(Task::databases);
         let logins = databases.filter_map(|database| match database {
-            Database::Url { url, login } => {
-                let options = url.source().split_once('?').map_or("", |(_, rest)| rest);
-                Some((login.as_deref()?, options))
-            }
+            Database::Url { login, .. } => login.as_deref(),
             Database::Connection(_) => None,
         });
         logins.collect()

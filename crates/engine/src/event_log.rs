@@ -2,13 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
-use model::{EventFilter, EventId, EventPage, Result, Since};
+use model::{EventFilter, EventId, EventPage, LogEvent, Result, Since};
 use store::{Audit, EventSearch};
 
 use crate::{Engine, domain_log::ALREADY_KEPT, ids::Ids};
 
 /// How many rows of each table one search looks through.
 const REACH: u32 = 100_000;
+/// How many matches are read for a page, once some turn out to match only inside a secret.
+const WIDE_LIMIT: u32 = 2_000;
 /// An event's id is made before its commit, so a follower must look back a little.
 const COMMIT_LAG: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
@@ -44,15 +46,19 @@ impl Engine {
             time_of: Ids::time_of,
         };
         let mut found = self.store.search_events(&search).await?;
-        // A value may have become a secret since it was written.
-        for event in &mut found.events {
-            let parts = event
-                .action
-                .iter_mut()
-                .flat_map(|it| [&mut it.subject, &mut it.detail]);
-            parts
-                .chain([&mut event.message])
-                .for_each(|text| self.hide_secrets(text));
+        if self.hide_in_events(&mut found.events, filter) {
+            // A short page with a cursor would still tell of the match.
+            let wide = EventSearch {
+                limit: WIDE_LIMIT.max(limit),
+                ..search
+            };
+            found = self.store.search_events(&wide).await?;
+            self.hide_in_events(&mut found.events, filter);
+            if found.events.len() > limit as usize {
+                found.events.truncate(limit as usize);
+                found.next = found.events.last().map(|event| event.id);
+                found.is_cut_short = false;
+            }
         }
         let end_of_reach = found.next.filter(|_| found.is_cut_short);
         Ok(EventPage {
@@ -61,6 +67,22 @@ impl Engine {
             searched_to: end_of_reach.map(|id| Ids::time_of(id.0)),
             follow: EventId(Ids::least_at(now.checked_sub(lag).unwrap_or(now))),
         })
+    }
+
+    /// A value may have become a secret since it was written. An event that `filter` finds only by
+    /// that value is dropped, or searches could spell it out. Returns whether any was.
+    fn hide_in_events(&self, events: &mut Vec<LogEvent>, filter: &EventFilter) -> bool {
+        let count = events.len();
+        events.retain_mut(|event| {
+            let as_stored = (event.message.clone(), event.action.clone());
+            let action = event.action.iter_mut();
+            let parts = action.flat_map(|it| [&mut it.subject, &mut it.detail]);
+            parts
+                .chain([&mut event.message])
+                .for_each(|text| self.hide_secrets(text));
+            (&as_stored.0, &as_stored.1) == (&event.message, &event.action) || shows(event, filter)
+        });
+        events.len() < count
     }
 
     /// Returns once the entry is durable. Like a save, it waits for a store that is away.
@@ -83,4 +105,15 @@ impl Engine {
         });
         let _ = written.await;
     }
+}
+
+/// Whether what is shown of the event has the filter's words and subject.
+fn shows(event: &LogEvent, filter: &EventFilter) -> bool {
+    let texts = [&event.task, &event.workflow].into_iter().flatten();
+    let texts = Vec::from_iter(texts.chain([&event.message]).map(|it| it.to_lowercase()));
+    let text = filter.text.as_deref().unwrap_or_default().to_lowercase();
+    let mut words = text.split_whitespace();
+    let subject = event.action.as_ref().map(|it| &it.subject);
+    words.all(|word| texts.iter().any(|it| it.contains(word)))
+        && filter.subject.as_ref().is_none_or(|it| Some(it) == subject)
 }

@@ -218,7 +218,12 @@ impl Service for Reprise {
 
     async fn events(&self, _: &Caller, id: InstanceId) -> Result<Vec<EventView>> {
         self.engine.stored(id).await?;
-        Ok(self.engine.store.events(id).await?)
+        let mut events = self.engine.store.events(id).await?;
+        // A value may have become a secret since it was written.
+        for event in &mut events {
+            self.engine.hide_secrets(&mut event.message);
+        }
+        Ok(events)
     }
 
     async fn log(&self, _: &Caller, request: LogRequest) -> Result<LogChunk> {

@@ -56,6 +56,11 @@ impl Reprise {
             next_try_at: mail.next_try_at,
             error: mail.error,
         };
-        Ok(mails.into_iter().map(view).collect())
+        let mut views = Vec::from_iter(mails.into_iter().map(view));
+        for view in &mut views {
+            let texts = view.error.iter_mut().chain([&mut view.subject]);
+            texts.for_each(|text| self.engine.hide_secrets(text));
+        }
+        Ok(views)
     }
 }

@@ -77,7 +77,10 @@ async fn stored_password_stays_with_its_host_and_never_follows_a_changed_one() {
     assert_eq!(passwords().await, [true, true]);
 
     let by_option = export.replace(":1/shop'", ":1/shop?host=127.0.0.2'");
-    site.import(by_option, &replace).refused("another host");
+    let has_url_password = || site.export().contains("url_password");
+    assert!(has_url_password());
+    site.import(by_option, &replace).ok();
+    assert!(!has_url_password());
 
     let report = site
         .import(export.replace("127.0.0.1", "127.0.0.2"), &replace)

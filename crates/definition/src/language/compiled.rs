@@ -67,10 +67,6 @@ impl Template {
         Compiled::new(source, &tokens, &free, Some(program)).map(Self)
     }
 
-    pub(crate) fn source(&self) -> &str {
-        &self.0.source
-    }
-
     pub fn render(&self, scope: &Scope) -> Result<String, EvalError> {
         let Some(program) = &self.0.program else {
             return Ok(self.0.source.clone());

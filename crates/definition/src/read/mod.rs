@@ -26,7 +26,7 @@ mod task;
 mod url;
 
 pub(crate) use self::scalar::parse_duration;
-pub use self::url::split_url;
+pub use self::url::{LOGIN_OPTIONS, split_url};
 
 use std::{
     collections::{BTreeMap, HashMap},

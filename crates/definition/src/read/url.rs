@@ -25,6 +25,8 @@ const POSTGRES_OPTIONS: &[&str] = &[
     "options",
 ];
 const MYSQL_OPTIONS: &[&str] = &["ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "socket"];
+/// The url options that say who logs in, or where.
+pub const LOGIN_OPTIONS: [&str; 5] = ["host", "hostaddr", "port", "socket", "user"];
 
 const FORMS: &str = "Write sqlite:PATH, postgres://USER:PASSWORD@HOST:PORT/DATABASE or the same \
     with mysql://, amqp://, amqps:// or ibmmq://.";
@@ -58,7 +60,7 @@ pub(super) fn read(reader: &mut Reader<'_>, node: &Rc<Node>) -> Option<Database>
         return Some(Database::Url { url, login: None });
     };
     let url = reader.compiled_template(node, Template::compile_url(&parts.url(kind.as_str())))?;
-    let login = format!("{kind}://{}", parts.login);
+    let login = parts.whole_login(kind);
     let password = reader.accept(node, parts.decoded_password())?;
     if let Some((password, as_written)) = password.zip(parts.password) {
         let mut earlier = reader.passwords.iter();
@@ -143,6 +145,17 @@ struct Parts<'a> {
 impl Parts<'_> {
     fn url(&self, scheme: &str) -> String {
         format!("{scheme}://{}{}", self.login, self.query)
+    }
+
+    /// What a password is stored under, so that it is sent to no other server and for no other user.
+    fn whole_login(&self, kind: ConnectionKind) -> String {
+        let options = self.query.trim_start_matches('?').split('&');
+        let options = Vec::from_iter(options.filter(|option| {
+            let name = option.split_once('=').map(|(name, _)| name);
+            name.is_some_and(|name| LOGIN_OPTIONS.contains(&name))
+        }));
+        let mark = if options.is_empty() { "" } else { "?" };
+        format!("{kind}://{}{mark}{}", self.login, options.join("&"))
     }
 
     fn decoded_password(&self) -> Result<Option<Secret>, String> {

@@ -11,7 +11,7 @@ use model::{
     ConnectionView, Error, ErrorKind, IfUsed, PASSWORD_DROPPED, Result, SavedConnection,
 };
 
-pub(crate) use self::overlay::{login_options, overlay};
+pub(crate) use self::overlay::overlay;
 use crate::{
     Reprise,
     names::{Named, workflow_names},

@@ -1,5 +1,6 @@
 //! Lays an edit over a stored connection, and checks the result.
 
+use definition::LOGIN_OPTIONS;
 use engine::Connection;
 use model::{
     ConnectionEdit, ConnectionKind, DEFAULT_MAX_TASKS, Error, MAX_TASKS, Problem, Result, Secret,
@@ -11,8 +12,6 @@ use super::certificates;
 use crate::{names::Named, values::check_text};
 
 const MAX_URL_BYTES: usize = 4096;
-/// The url options that say who logs in, or where.
-const LOGIN_OPTIONS: [&str; 5] = ["host", "hostaddr", "port", "socket", "user"];
 
 /// Whom a password belongs to.
 #[derive(PartialEq)]
@@ -37,7 +36,7 @@ impl Login {
     }
 }
 
-pub(crate) fn login_options(query: &str) -> Vec<(String, String)> {
+fn login_options(query: &str) -> Vec<(String, String)> {
     let options = url::form_urlencoded::parse(query.as_bytes()).into_owned();
     let options = options.filter(|(name, _)| LOGIN_OPTIONS.contains(&name.as_str()));
     options.collect()

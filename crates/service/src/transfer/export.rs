@@ -1,6 +1,6 @@
 //! Gathers the domain into an export, without anything secret.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use engine::{ScheduleEntry, Version};
@@ -30,6 +30,19 @@ fn unless_default<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
 }
 
+/// The least that the workflow takes in an export.
+fn least_bytes(version: &Version) -> u64 {
+    let files = version.stored.files.iter();
+    version.stored.source.len() as u64 + files.map(|it| it.bytes.div_ceil(3) * 4).sum::<u64>()
+}
+
+fn check_size(bytes: u64) -> Result<()> {
+    match bytes > MAX_EXPORT_BYTES as u64 {
+        true => Err(Error::refused(too_large_to_import())),
+        false => Ok(()),
+    }
+}
+
 impl Reprise {
     /// `folder` limits the workflows and their schedules.
     pub(crate) async fn export_domain(&self, folder: &str) -> Result<Export> {
@@ -39,25 +52,45 @@ impl Reprise {
             withheld: self.awaited().await?,
             ..Export::default()
         };
-        // No deploy or import gets in between, so the file is of one moment.
+        for (version, mut part) in self.outline(&folder, &mut export).await? {
+            let files = self.sent_files(&version).await?;
+            if self.workflow_holds_secret(&version, &files) {
+                let whole = Withheld::new(WithheldKind::Workflow, &version.workflow.name);
+                export.withheld.push(whole);
+                continue;
+            }
+            part.workflows[0].files = files;
+            export.workflows.append(&mut part.workflows);
+            export.schedules.append(&mut part.schedules);
+            export.withheld.append(&mut part.withheld);
+        }
+        export.withheld = Vec::from_iter(BTreeSet::from_iter(export.withheld));
+        check_size(export.to_text().len() as u64)?;
+        Ok(export)
+    }
+
+    /// Takes all that a deploy or an import could change, so the file is of one moment. Each
+    /// workflow's part lacks its files, which never change and are read with nobody kept waiting.
+    async fn outline(
+        &self,
+        folder: &str,
+        export: &mut Export,
+    ) -> Result<Vec<(Arc<Version>, Export)>> {
         let _turn = self.engine.take_turn_to_release().await;
         let mut versions = self.deployed_versions().await?;
-        versions.retain(|it| is_within(&self.folder_of(&it.workflow.name), &folder));
+        versions.retain(|it| is_within(&self.folder_of(&it.workflow.name), folder));
         if versions.is_empty() && !folder.is_empty() {
             return Err(Error::in_field("folder", "No workflow is in this folder."));
         }
+        check_size(versions.iter().map(|it| least_bytes(it)).sum())?;
         let schedules = self.engine.schedules(None).await?;
-        for version in versions {
-            self.export_workflow(&version, &schedules, &mut export)
-                .await?;
-        }
-        self.export_connections(&mut export);
-        self.export_values(&mut export);
-        export.withheld = Vec::from_iter(BTreeSet::from_iter(export.withheld));
-        if export.to_text().len() > MAX_EXPORT_BYTES {
-            return Err(Error::refused(too_large_to_import()));
-        }
-        Ok(export)
+        self.export_connections(export);
+        self.export_values(export);
+        let with_part = |version: Arc<Version>| {
+            let part = self.export_workflow(&version, &schedules);
+            (version, part)
+        };
+        Ok(versions.into_iter().map(with_part).collect())
     }
 
     pub(super) async fn sent_files(&self, version: &Version) -> Result<Vec<SentFile>> {
@@ -72,29 +105,23 @@ impl Reprise {
         Ok(files)
     }
 
-    async fn export_workflow(
-        &self,
-        version: &Version,
-        schedules: &[ScheduleEntry],
-        export: &mut Export,
-    ) -> Result<()> {
-        let (name, logins) = (&version.workflow.name, version.workflow.logins());
-        let files = self.sent_files(version).await?;
+    fn workflow_holds_secret(&self, version: &Version, files: &[SentFile]) -> bool {
         // A password that is also its user's name, like `postgres`, is not given away by that name.
-        let text = logins.iter().map(|(login, _)| login);
-        let text = text.fold(version.stored.source.clone(), |text, it| {
-            text.replace(it, "")
+        let logins = version.workflow.logins().into_iter();
+        let text = logins.fold(version.stored.source.clone(), |text, login| {
+            text.replace(login.split_once('?').map_or(login, |it| it.0), "")
         });
         let holds_secret = |file: &SentFile| {
             let bytes = BASE64_STANDARD.decode(&file.base64).unwrap_or_default();
             self.holds_secret(&String::from_utf8_lossy(&bytes))
         };
-        if self.holds_secret(&text) || files.iter().any(holds_secret) {
-            let whole = Withheld::new(WithheldKind::Workflow, name);
-            export.withheld.push(whole);
-            return Ok(());
-        }
-        for (login, _) in logins {
+        self.holds_secret(&text) || files.iter().any(holds_secret)
+    }
+
+    /// An export of one workflow and its schedules, without its files.
+    fn export_workflow(&self, version: &Version, schedules: &[ScheduleEntry]) -> Export {
+        let (name, mut export) = (&version.workflow.name, Export::default());
+        for login in version.workflow.logins() {
             let password = self.engine.has_password(name, login).then(|| Withheld {
                 login: Some(login.to_owned()),
                 ..Withheld::new(WithheldKind::UrlPassword, name)
@@ -130,9 +157,9 @@ impl Reprise {
             disabled,
             schedule_paused,
             text: version.stored.source.clone(),
-            files,
+            files: Vec::new(),
         });
-        Ok(())
+        export
     }
 
     fn export_connections(&self, export: &mut Export) {

@@ -2,7 +2,6 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use definition::Workflow;
 use machine::ScheduleState;
 use model::{
     Error, Export, ExportedWorkflow, ImportedKind, Result, SentFile, Submission, checked_folder,
@@ -10,7 +9,7 @@ use model::{
 use store::ImportedSchedule;
 
 use super::{plan::Plan, reading::Definitions};
-use crate::{Reprise, connections::login_options, names::Named, schedules::problems_of};
+use crate::{Reprise, names::Named, schedules::problems_of};
 
 const MAX_DIR_BYTES: usize = 1024;
 
@@ -77,8 +76,6 @@ impl Reprise {
             if !plan.takes(kind, name, is_same) {
                 continue;
             }
-            let stray = self.refuse_stray_password(definition).await;
-            plan.checked(kind, name, stray);
             if !dir.is_dir() {
                 plan.note(format!("It runs in {}, which is new.", dir.display()));
             }
@@ -99,25 +96,6 @@ impl Reprise {
                 ..Submission::default()
             };
             plan.submissions.push((submission, disabled));
-        }
-        Ok(())
-    }
-
-    /// A url's password is stored under its `user@host/database`, but an option can name another host.
-    async fn refuse_stray_password(&self, new: &Workflow) -> Result<()> {
-        let old = self.last_version(&new.name).await?;
-        let old = Vec::from_iter(old.iter().flat_map(|it| it.workflow.logins()));
-        for (login, options) in new.logins() {
-            let options = login_options(options);
-            let is_known = |it: &(&str, &str)| it.0 == login && login_options(it.1) == options;
-            let is_plain = options.is_empty() && old.iter().all(|it| it.0 != login);
-            if self.engine.has_password(&new.name, login) && !is_plain && !old.iter().any(is_known)
-            {
-                return Err(Error::refused(format!(
-                    "A password is stored for {login}, and the file's url has options that lead \
-                     to another host or user. Deploy this workflow by hand, with its password."
-                )));
-            }
         }
         Ok(())
     }
