@@ -252,3 +252,16 @@ async fn bundle_has_every_attempts_whole_log_and_no_secret() {
         .refused("no instance");
     assert!(!site.path("reprise-0000000000001.zip").exists());
 }
+
+#[tokio::test]
+async fn statistics_that_cannot_be_counted_are_warned_of_once() {
+    let site = Site::serving().await;
+    site.deploy(FAILING);
+    let store = rusqlite::Connection::open(site.path("data/store.db")).unwrap();
+    store.execute("DROP TABLE tallies", []).unwrap();
+    site.start("flow");
+    let query = "severity=warning&text=statistics";
+    until_event(&site, query).await;
+    tokio::time::sleep(std::time::Duration::from_millis(2_500)).await;
+    assert_eq!(events(&site, query).await.len(), 1);
+}

@@ -6,7 +6,7 @@ use model::Revision;
 use store::Counted;
 use tokio::{
     sync::{Notify, watch},
-    time::{sleep, timeout},
+    time::{Instant, sleep, timeout},
 };
 
 use crate::Engine;
@@ -40,12 +40,16 @@ impl Engine {
 pub(crate) async fn run(engine: Arc<Engine>) {
     let counter = &engine.counter;
     let hide = |text: &mut String| engine.hide_secrets(text);
-    let mut was_behind = false;
+    let (mut was_behind, mut is_failing) = (false, false);
     while !engine.draining.is_cancelled() {
-        let revision = engine.revision();
-        match engine.store.count_changes(&hide).await {
+        let (revision, began) = (engine.revision(), Instant::now());
+        let outcome = engine.store.count_changes(&hide).await;
+        let was_failing = std::mem::replace(&mut is_failing, outcome.is_err());
+        match outcome {
             Ok(Counted::Part) => {
                 was_behind = true;
+                // As long as it has worked, so that saves keep their share of the store.
+                sleep(began.elapsed().min(IDLE_PAUSE)).await;
                 continue;
             }
             Ok(counted) => {
@@ -55,7 +59,12 @@ pub(crate) async fn run(engine: Arc<Engine>) {
                     engine.announce();
                 }
             }
-            Err(error) => tracing::debug!("The statistics cannot be counted just now: {error}"),
+            Err(_) if was_failing => {}
+            Err(error) => {
+                tracing::warn!(
+                    "The statistics cannot be counted, and Reprise keeps trying: {error}"
+                );
+            }
         }
         sleep(SHORTEST_PAUSE).await;
         let _ = timeout(IDLE_PAUSE, counter.wanted.notified()).await;
