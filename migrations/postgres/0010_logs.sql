@@ -41,6 +41,9 @@ CREATE INDEX audit_that_warns ON audit (id) WHERE severity <> 'info';
 CREATE INDEX audit_of_errors ON audit (id) WHERE severity = 'error';
 CREATE INDEX audit_for_all ON audit (id) WHERE access = 0;
 
+-- The instances whose logs retention has removed.
+CREATE TABLE cleaned_logs (instance_id BIGINT PRIMARY KEY);
+
 -- For the cleaner.
 CREATE INDEX start_keys_by_instance ON start_keys (instance_id);
 CREATE INDEX mails_by_cover ON mails (covered_by) WHERE covered_by IS NOT NULL;

@@ -46,7 +46,7 @@ impl LogReader {
             let caught_up =
                 chunk.end >= *size_at_first.get_or_insert(chunk.size) || chunk.end == chunk.start;
             *offset = (!caught_up || attempt.state.is_live()).then_some(chunk.end);
-            if !chunk.text.is_empty() {
+            if !chunk.text.is_empty() || chunk.is_cleaned {
                 take(chunk)?;
             }
             if caught_up {
@@ -75,14 +75,18 @@ pub async fn logs(
         last: None,
         at_line_start: true,
     };
-    let mut reader = LogReader::default();
+    let (mut reader, mut is_cleaned) = (LogReader::default(), false);
     loop {
         let round = async {
             for (position, attempt) in instance.attempts.iter().enumerate() {
                 if attempt.kind.takes_time() && task.is_none_or(|name| name == attempt.task) {
                     reader
                         .read(client, &instance, position, |chunk| {
-                            printer.print(position, attempt, &chunk)
+                            is_cleaned |= chunk.is_cleaned;
+                            match chunk.is_cleaned {
+                                true => Ok(()),
+                                false => printer.print(position, attempt, &chunk),
+                            }
                         })
                         .await?;
                 }
@@ -94,7 +98,12 @@ pub async fn logs(
             Ok(Some(client.instance(id).await?))
         };
         match round.await {
-            Ok(None) => return Ok(Exit::Done),
+            Ok(None) => {
+                if is_cleaned {
+                    eprintln!("{}", LogChunk::CLEANED);
+                }
+                return Ok(Exit::Done);
+            }
             Ok(Some(next)) => instance = next,
             // The instance outlives the server, so following does too.
             Err(error)

@@ -1,7 +1,9 @@
 //! Removes logs, history and audit entries that are past their retention.
 
+mod family;
 mod files;
 mod needs;
+mod pace;
 mod pass;
 mod stored_logs;
 

@@ -222,6 +222,14 @@ pub struct LogChunk {
     pub start: u64,
     pub end: u64,
     pub size: u64,
+    /// It is empty because retention has removed the instance's logs.
+    #[serde(default)]
+    pub is_cleaned: bool,
+}
+
+impl LogChunk {
+    pub const CLEANED: &str =
+        "This instance's logs were cleaned, as they were past their retention.";
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -131,6 +131,7 @@ impl Bundle {
         match service.log(caller, request).await {
             // The rest is still worth having, most of all when a node is down.
             Err(error) => text += &format!("\n[The rest of this log cannot be read. {error}]\n"),
+            Ok(chunk) if chunk.is_cleaned => text += &format!("[{}]\n", model::LogChunk::CLEANED),
             Ok(chunk) => {
                 text += &chunk.text;
                 if chunk.start < chunk.end && chunk.end < *part.size.get_or_insert(chunk.size) {

@@ -27,7 +27,12 @@ impl Reprise {
         let found = self
             .engine
             .log_bytes(*instance, &attempt, request.from, max_bytes);
-        Ok(as_text(found.await?, request.from, attempt.state.is_live()))
+        let is_live = attempt.state.is_live();
+        let mut chunk = as_text(found.await?, request.from, is_live);
+        if chunk.size == 0 && !is_live {
+            chunk.is_cleaned = self.engine.store.has_cleaned_logs(*instance).await?;
+        }
+        Ok(chunk)
     }
 }
 
@@ -67,5 +72,6 @@ fn as_text(found: LogBytes, from: Option<u64>, growing: bool) -> LogChunk {
         start,
         end: start + bytes.len() as u64 + left_out,
         size,
+        is_cleaned: false,
     }
 }

@@ -22,14 +22,4 @@ impl Store {
             .map(|(state, count)| Ok((state.parse().map_err(StoreError::damaged)?, count as u64)))
             .collect()
     }
-
-    pub async fn count_open_rejects(&self) -> Result<u64> {
-        let count = sqlx::query_scalar::<_, i64>(
-            "SELECT CAST(coalesce(sum(rejected - coalesce(resolved, 0)), 0) AS BIGINT)
-             FROM (SELECT instance_id, task, pass, sum(rejected) AS rejected FROM attempts
-                   WHERE rejected > 0 GROUP BY instance_id, task, pass) AS counted
-             LEFT JOIN inboxes USING (instance_id, task, pass) WHERE rejected > coalesce(resolved, 0)",
-        );
-        Ok(count.fetch_one(&self.reads).await? as u64)
-    }
 }

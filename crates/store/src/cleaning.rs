@@ -8,6 +8,7 @@ use sqlx::AssertSqlSafe;
 use crate::{
     Origin, Result, Store, Stored,
     instances::{select, state_is_one_of},
+    statistics::IS_UNCOUNTED,
 };
 
 /// The tables whose rows go with their instance, each with an indexed column for its id.
@@ -19,6 +20,7 @@ const PARTS: &[(&str, &str)] = &[
     ("troubles", "id"),
     ("start_keys", "instance_id"),
     ("inboxes", "instance_id"),
+    ("cleaned_logs", "instance_id"),
     ("facts", "instance_id"),
     ("uncounted", "id"),
 ];
@@ -29,22 +31,22 @@ pub enum Aging {
     DomainEvents,
     Audit,
     Starts,
-    /// Those that are about no instance, once they are sent and no other mail names them.
+    /// Those that are about no instance, once they are sent and counted, and no other mail names them.
     LooseMails,
 }
 
 impl Aging {
     /// The table, and a query for the oldest `$2` ids that were made before the id `$1`.
     fn oldest(self) -> (&'static str, String) {
+        let loose = format!(
+            "instance_id = 0 AND message_key + 0 < $1 AND next_try_at IS NULL AND NOT ({IS_UNCOUNTED}) AND NOT EXISTS \
+             (SELECT 1 FROM mails AS other WHERE other.covered_by = mails.id AND other.id <> mails.id)"
+        );
         let (table, condition) = match self {
             Self::DomainEvents => ("events", "kind = 'domain' AND id < $1"),
             Self::Audit => ("audit", "id < $1"),
             Self::Starts => ("starts", "id < $1"),
-            Self::LooseMails => (
-                "mails",
-                "instance_id = 0 AND message_key + 0 < $1 AND next_try_at IS NULL AND NOT EXISTS \
-                 (SELECT 1 FROM mails AS other WHERE other.covered_by = mails.id AND other.id <> mails.id)",
-            ),
+            Self::LooseMails => ("mails", loose.as_str()),
         };
         let sql = format!("SELECT id FROM {table} WHERE {condition} ORDER BY id LIMIT $2");
         (table, sql)
@@ -76,14 +78,16 @@ impl Store {
         Ok(found)
     }
 
-    /// Those among `ids` that have open rejects or unsent mail, or are their workflow's latest.
+    /// Those among `ids` that have open rejects, unsent mail or something that the statistics have
+    /// yet to count, or are their workflow's latest.
     pub async fn still_wanted(&self, ids: &[InstanceId]) -> Result<HashSet<InstanceId>> {
         let ids = list(ids.iter().map(|id| id.0));
         let sql = format!(
             "SELECT instance_id FROM attempts LEFT JOIN inboxes USING (instance_id, task, pass) \
              WHERE rejected > 0 AND instance_id IN {ids} GROUP BY instance_id, task, pass \
              HAVING sum(rejected) > coalesce(max(resolved), 0) \
-             UNION SELECT instance_id FROM mails WHERE instance_id IN {ids} AND next_try_at + 0 IS NOT NULL \
+             UNION SELECT instance_id FROM mails WHERE instance_id IN {ids} AND (next_try_at + 0 IS NOT NULL OR {IS_UNCOUNTED}) \
+             UNION SELECT id FROM uncounted WHERE id IN {ids} \
              UNION SELECT (SELECT max(id) FROM instances WHERE workflow = named.workflow) \
              FROM (SELECT DISTINCT workflow FROM instances WHERE id IN {ids}) AS named"
         );
@@ -138,7 +142,32 @@ impl Store {
         let (table, oldest) = rows.oldest();
         let query = once(format!("DELETE FROM {table} WHERE id IN ({oldest})"));
         let query = query.bind(before).bind(i64::from(limit));
-        Ok(query.execute(&self.writes).await?.rows_affected())
+        let removed = query.execute(&self.writes).await?.rows_affected();
+        if matches!(rows, Aging::LooseMails) {
+            let sql = "DELETE FROM facts WHERE instance_id = 0 AND mail_key < $1 \
+                       AND NOT EXISTS (SELECT 1 FROM mails WHERE message_key = facts.mail_key)";
+            sqlx::query(sql).bind(before).execute(&self.writes).await?;
+        }
+        Ok(removed)
+    }
+
+    /// Comes before the logs go, so that no crash leaves one that seems to have been empty.
+    pub async fn note_cleaned_logs(&self, ids: &[InstanceId]) -> Result<()> {
+        let ids = list(ids.iter().map(|id| id.0));
+        let insert = once(format!(
+            "INSERT INTO cleaned_logs SELECT id FROM instances WHERE id IN {ids} ON CONFLICT DO NOTHING"
+        ));
+        insert.execute(&self.writes).await?;
+        Ok(())
+    }
+
+    pub async fn has_cleaned_logs(&self, id: InstanceId) -> Result<bool> {
+        let query = sqlx::query("SELECT instance_id FROM cleaned_logs WHERE instance_id = $1");
+        Ok(query
+            .bind(id.0)
+            .fetch_optional(&self.reads)
+            .await?
+            .is_some())
     }
 
     pub async fn forget_outages(&self, before: Timestamp) -> Result<()> {

@@ -56,6 +56,17 @@ impl Store {
         Ok(summaries.collect())
     }
 
+    /// Reads only the inboxes that are not settled, however many there have been.
+    pub async fn count_open_rejects(&self) -> Result<u64> {
+        let sql = format!(
+            "SELECT CAST(coalesce(sum(unresolved), 0) AS BIGINT) FROM (SELECT {REJECTED} - {RESOLVED} AS unresolved \
+             FROM (SELECT DISTINCT instance_id, task, pass FROM attempts WHERE rejected > settled) AS attempts) \
+             AS counted WHERE unresolved > 0"
+        );
+        let count = sqlx::query_scalar::<_, i64>(AssertSqlSafe(sql));
+        Ok(count.fetch_one(&self.reads).await? as u64)
+    }
+
     /// Returns whether that is news. A resolved reject never opens again, so the count only grows.
     pub async fn set_resolved(
         &self,

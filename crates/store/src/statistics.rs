@@ -11,6 +11,7 @@ pub(crate) mod notes;
 use model::{Measure, Period};
 use sqlx::AssertSqlSafe;
 
+pub(crate) use self::alerts::IS_UNCOUNTED;
 pub use self::{alerts::AlertRecord, counting::Counted};
 use crate::{Result, Store};
 

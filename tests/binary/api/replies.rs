@@ -245,7 +245,8 @@ async fn log_is_read_by_offset_in_whole_characters_and_opens_at_its_tail() {
             text: "the end\n".into(),
             start: size - 8,
             end: size,
-            size
+            size,
+            is_cleaned: false
         }
     );
     assert_eq!(
@@ -254,7 +255,8 @@ async fn log_is_read_by_offset_in_whole_characters_and_opens_at_its_tail() {
             text: String::new(),
             start: size,
             end: size,
-            size
+            size,
+            is_cleaned: false
         }
     );
 }
@@ -270,7 +272,8 @@ async fn tail_of_one_long_line_starts_on_a_whole_character() {
             text: "€€€".into(),
             start: 291,
             end: 300,
-            size: 300
+            size: 300,
+            is_cleaned: false
         }
     );
 }

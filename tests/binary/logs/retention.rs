@@ -5,7 +5,7 @@ use std::time::Duration;
 use model::{InstanceId, InstanceState::*, Removal, RetentionView, Timestamp};
 use reqwest::Method;
 use serde_json::{Value, json};
-use testkit::eventually;
+use testkit::{Database, QueueKind, RabbitMq, eventually};
 
 use super::events;
 use crate::site::Site;
@@ -110,6 +110,12 @@ async fn cleaning_removes_the_old_and_keeps_what_a_recovery_needs(mut site: Site
         );
     }
     assert!(has_log(&site, failed).await && !has_log(&site, latest).await);
+    for (id, is_cleaned) in [(failed, false), (latest, true)] {
+        let silent = site.get(&format!("/instances/{id}/logs/second/1")).await;
+        assert_eq!(silent["is_cleaned"], is_cleaned);
+        let said = site.order("logs", id, &[]).stderr;
+        assert_eq!(said.contains("were cleaned"), is_cleaned, "{said}");
+    }
 
     site.order("recover", failed, &[])
         .refused(&in_the_way.to_string());
@@ -229,4 +235,76 @@ async fn bad_days_are_refused_by_name_and_change_nothing() {
         );
     }
     assert_eq!(site.get("/settings/retention").await, before);
+}
+
+/// Puts a later instance of `workflow` on top, and cleans with everything past its retention.
+async fn outlive(site: &mut Site, workflow: &str) {
+    site.deploy(&flow(workflow, ""));
+    run(site, &[workflow], Completed).await;
+    keep(site, json!({ "history_days": 1 })).await;
+    travel(site, 3, 2).await;
+    clean(site).await;
+}
+
+#[tokio::test]
+async fn instance_at_which_a_range_stands_is_kept_until_the_range_ends() {
+    let mut site = Site::serving().await;
+    site.deploy("workflow: flow\nrecovery: off\ntasks: [{name: work, command: exit 3}]\n");
+    let dates = json!({ "from": "2026-01-01", "to": "2026-01-02" });
+    site.call(Method::POST, "/workflows/flow/ranges", dates)
+        .await;
+    let stands_at = eventually("a stopped range", async || {
+        let range: model::RangeView = serde_json::from_value(site.get("/ranges/1").await).unwrap();
+        range
+            .instance
+            .filter(|_| range.state == model::RangeState::Stopped)
+    })
+    .await;
+    outlive(&mut site, "flow").await;
+    assert!(exists(&site, stands_at).await);
+
+    site.reprise(&["schedule", "cancel-range", "1"]).ok();
+    clean(&site).await;
+    assert!(!exists(&site, stands_at).await);
+}
+
+#[tokio::test]
+async fn latest_instance_to_read_a_queue_is_kept_for_a_reset() {
+    let (mut site, database) = (Site::serving().await, Database::create().await);
+    let queue = RabbitMq::shared().queue(QueueKind::Classic);
+    database.execute("CREATE TABLE orders (id bigint)").await;
+    queue.publish([(Some("m1".to_owned()), r#"{"id": 1}"#)]);
+    site.deploy(&format!(
+        "workflow: feed\ntasks:\n  - name: read\n    mapping:\n      source: {{ url: '{}', queue: {}, idle_time: 1s }}\n      target: {{ url: '{}', table: orders }}\n",
+        queue.url().replace("guest@", "guest:guest@"),
+        queue.name,
+        database.url()
+    ));
+    let earlier = run(&site, &["feed"], Completed).await;
+    let latest = run(&site, &["feed"], Completed).await;
+    outlive(&mut site, "feed").await;
+    assert!(!exists(&site, earlier).await && exists(&site, latest).await);
+    let said = site.reprise(&["reset", "feed"]).ok();
+    assert!(said.contains("keys of 1 queue"), "{said}");
+}
+
+#[tokio::test]
+async fn latest_instance_of_a_capture_is_kept_until_it_is_reset() {
+    let (source, target) = (Database::create_captured().await, Database::create().await);
+    source
+        .execute("CREATE TABLE orders (id int PRIMARY KEY)")
+        .await;
+    let mut site = Site::serving().await;
+    let id = site
+        .start_capture(&source.url(), &target.url(), "changes: [orders]")
+        .await;
+    site.until_streaming(id).await;
+    site.order("abort", id, &[]).ok();
+    site.until_state(id, Aborted).await;
+    outlive(&mut site, "flow").await;
+    assert!(exists(&site, id).await);
+
+    site.reprise(&["reset", "flow"]).ok();
+    clean(&site).await;
+    assert!(!exists(&site, id).await);
 }

@@ -55,6 +55,9 @@ impl Log {
             attempt,
             ..
         } = &self.request;
+        if self.tail.is_cleaned {
+            return view! { <p class="muted">{LogChunk::CLEANED}</p> }.into_any();
+        }
         if self.tail.size == 0 {
             return view! { <p class="muted">"This attempt has logged nothing."</p> }.into_any();
         }
@@ -99,7 +102,7 @@ pub async fn tail_in_summary(instance: &InstanceView) -> Result<Option<Log>> {
         return Ok(None);
     };
     let log = Log::read(instance.id, attempt, SUMMARY_BYTES).await?;
-    Ok(Some(log).filter(|log| log.tail.size > 0))
+    Ok(Some(log).filter(|log| log.tail.size > 0 || log.tail.is_cleaned))
 }
 
 pub async fn selected(instance: &InstanceView, selection: &Selection) -> Result<Option<Log>> {

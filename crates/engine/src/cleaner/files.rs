@@ -35,13 +35,17 @@ impl Pass<'_> {
                     kept.extend((!is_spare).then_some(instance.id));
                 }
                 let spare = batch.iter().filter(|(id, _)| !kept.contains(id));
-                let (paths, mode) = (Vec::from_iter(spare.map(|it| it.1.clone())), self.mode);
+                let (ids, paths): (Vec<_>, Vec<_>) = spare.cloned().unzip();
+                let mode = self.mode;
+                if are_logs && mode == Mode::Remove {
+                    self.engine.store.note_cleaned_logs(&ids).await?;
+                }
                 let (files, bytes) = on_disk(move || remove(&paths, mode)).await?;
                 if are_logs {
                     self.removed.log_files += files;
                     self.removed.log_bytes += bytes;
                 }
-                self.rest().await?;
+                self.pace.rest().await?;
             }
         }
         Ok(())

@@ -7,7 +7,11 @@ use machine::Instance;
 use model::{InstanceId, InstanceState, MAX_PAGE_SIZE, Result, Timestamp};
 use store::Origin;
 
-use super::pass::INSTANCES_PER_BATCH;
+use super::{
+    family::Family,
+    pace::Pace,
+    pass::{INSTANCES_PER_BATCH, MAX_INSTANCES_PREVIEWED, Mode},
+};
 use crate::{Engine, Version};
 
 /// What is read once for a whole pass, and only if an instance could otherwise go.
@@ -16,6 +20,8 @@ struct Reliances {
     instances: HashSet<InstanceId>,
     /// The workflows whose completions a task may wait for.
     awaited: HashSet<String>,
+    /// A preview has not read every unfinished instance, so it may count some that would stay.
+    is_partial: bool,
 }
 
 pub(super) struct Needs<'a> {
@@ -23,6 +29,10 @@ pub(super) struct Needs<'a> {
     reliances: Option<Reliances>,
     /// By workflow, the instances through which a reset finds its queues' keys and recovery files.
     feeders: HashMap<String, HashSet<InstanceId>>,
+    /// Whether each may go, and whether its logs may, as found when an older relative was asked
+    /// about. So a family is not read anew for each member. An answer is forgotten when it is given.
+    spare: HashMap<InstanceId, bool>,
+    spare_logs: HashMap<InstanceId, bool>,
 }
 
 impl<'a> Needs<'a> {
@@ -31,7 +41,13 @@ impl<'a> Needs<'a> {
             engine,
             reliances: None,
             feeders: HashMap::new(),
+            spare: HashMap::new(),
+            spare_logs: HashMap::new(),
         }
+    }
+
+    pub fn are_partly_known(&self) -> bool {
+        self.reliances.as_ref().is_some_and(|it| it.is_partial)
     }
 
     /// Those of `batch` that may go, with their relatives: a family goes whole or not at all.
@@ -39,45 +55,66 @@ impl<'a> Needs<'a> {
         &mut self,
         batch: &[Instance],
         cutoff: Timestamp,
+        pace: &mut Pace<'_>,
     ) -> Result<HashSet<InstanceId>> {
-        let (mut families, mut seen) = (Vec::new(), HashSet::new());
+        let store = &self.engine.store;
+        let ids = Vec::from_iter(batch.iter().map(|it| it.id));
+        let (wanted, mut spare) = (store.still_wanted(&ids).await?, HashSet::new());
         for instance in batch {
-            if !seen.contains(&instance.id) && self.is_over(instance, cutoff).await? {
-                let family = self.family(instance).await?;
-                seen.extend(family.iter().map(|it| it.id));
-                families.push(family);
+            if let Some(is_spare) = self.spare.remove(&instance.id) {
+                spare.extend(is_spare.then_some(instance.id));
+                continue;
+            }
+            let mut family = Family::of(instance);
+            let mut is_spare =
+                !wanted.contains(&instance.id) && self.may_go(instance, cutoff, pace).await?;
+            while is_spare && let Some(relatives) = family.more(store).await? {
+                let ids = Vec::from_iter(relatives.iter().map(|it| it.id));
+                let wanted = store.still_wanted(&ids).await?;
+                for it in &relatives {
+                    is_spare = is_spare
+                        && !wanted.contains(&it.id)
+                        && self.may_go(it, cutoff, pace).await?;
+                }
+                pace.rest().await?;
+            }
+            remember(&mut self.spare, instance, &family, is_spare);
+            if is_spare {
+                spare.extend(family.members);
             }
         }
-        let wanted = self
-            .engine
-            .store
-            .still_wanted(&Vec::from_iter(seen))
-            .await?;
-        let mut spare = HashSet::new();
-        'families: for family in families {
-            for member in &family {
-                if wanted.contains(&member.id)
-                    || !self.is_over(member, cutoff).await?
-                    || self.is_relied_on(member).await?
-                {
-                    continue 'families;
-                }
-            }
-            spare.extend(family.iter().map(|it| it.id));
+        // What is removed is not asked about again.
+        if pace.mode == Mode::Remove {
+            self.spare.retain(|id, _| !spare.contains(id));
         }
         Ok(spare)
     }
 
-    pub async fn has_spare_logs(&self, instance: &Instance, cutoff: Timestamp) -> Result<bool> {
+    pub async fn has_spare_logs(&mut self, instance: &Instance, cutoff: Timestamp) -> Result<bool> {
+        let known = self.spare_logs.remove(&instance.id);
         if !self.is_over(instance, cutoff).await? {
             return Ok(false);
         }
-        for member in self.family(instance).await? {
-            if !self.is_over(&member, Timestamp::MAX).await? {
-                return Ok(false);
+        if let Some(all_are_over) = known {
+            return Ok(all_are_over);
+        }
+        let (mut family, mut all_are_over) = (Family::of(instance), true);
+        while all_are_over && let Some(relatives) = family.more(&self.engine.store).await? {
+            for it in &relatives {
+                all_are_over = all_are_over && self.is_over(it, Timestamp::MAX).await?;
             }
         }
-        Ok(true)
+        remember(&mut self.spare_logs, instance, &family, all_are_over);
+        Ok(all_are_over)
+    }
+
+    async fn may_go(
+        &mut self,
+        instance: &Instance,
+        cutoff: Timestamp,
+        pace: &mut Pace<'_>,
+    ) -> Result<bool> {
+        Ok(self.is_over(instance, cutoff).await? && !self.is_relied_on(instance, pace).await?)
     }
 
     /// It ended before `cutoff`, and no request can make it go on. That never changes back.
@@ -88,27 +125,11 @@ impl<'a> Needs<'a> {
         Ok(!instance.state.is_stopped() || self.engine.is_lost(instance).await?)
     }
 
-    /// The instance, and all that parents and children lead to.
-    async fn family(&self, instance: &Instance) -> Result<Vec<Instance>> {
-        let (mut family, mut known) = (vec![instance.clone()], HashSet::from([instance.id]));
-        let mut followed = 0;
-        while let Some(member) = family.get(followed) {
-            let children = member.attempts.iter().filter_map(|it| it.child());
-            let relatives = children.flat_map(|it| [it.id, it.replaces]).flatten();
-            let relatives = relatives.chain(member.parent.as_ref().map(|it| it.id));
-            let new = Vec::from_iter(relatives.filter(|id| known.insert(*id)));
-            let found = self.engine.store.instances_by_id(&new).await?;
-            family.extend(found.into_iter().map(|it| it.instance));
-            followed += 1;
-        }
-        Ok(family)
-    }
-
-    async fn is_relied_on(&mut self, instance: &Instance) -> Result<bool> {
+    async fn is_relied_on(&mut self, instance: &Instance, pace: &mut Pace<'_>) -> Result<bool> {
         let (engine, id, workflow) = (self.engine, instance.id, &instance.workflow);
         let reliances = match &mut self.reliances {
             Some(known) => known,
-            unknown => unknown.insert(Reliances::read(engine).await?),
+            unknown => unknown.insert(Reliances::read(engine, pace).await?),
         };
         if reliances.instances.contains(&id) || engine.mailboxes().contains_key(&id) {
             return Ok(true);
@@ -142,6 +163,17 @@ impl<'a> Needs<'a> {
     }
 }
 
+/// Instances are asked about oldest first, so only the later relatives are still to come.
+fn remember(
+    answers: &mut HashMap<InstanceId, bool>,
+    asked: &Instance,
+    family: &Family,
+    answer: bool,
+) {
+    let later = family.ids.iter().filter(|id| **id > asked.id);
+    answers.extend(later.map(|id| (*id, answer)));
+}
+
 /// Each queue that the instance consumed, as its task, source and target.
 fn feeds(instance: &Instance) -> Vec<(String, String, String)> {
     let passes = instance.latest_passes().into_iter();
@@ -172,7 +204,7 @@ async fn feeders(engine: &Engine, workflow: &str) -> Result<HashSet<InstanceId>>
 }
 
 impl Reliances {
-    async fn read(engine: &Engine) -> Result<Self> {
+    async fn read(engine: &Engine, pace: &mut Pace<'_>) -> Result<Self> {
         let (mut all, store) = (Self::default(), &engine.store);
         all.instances
             .extend(store.captures().await?.iter().map(|it| it.instance));
@@ -185,7 +217,7 @@ impl Reliances {
         }
         let is_unfinished = |state: &InstanceState| state.is_live() || state.is_stopped();
         let states = Vec::from_iter(InstanceState::ALL.iter().copied().filter(is_unfinished));
-        let mut cursor = None;
+        let (mut cursor, mut read) = (None, 0);
         loop {
             let batch = store
                 .instances(None, &states, cursor, INSTANCES_PER_BATCH)
@@ -193,10 +225,15 @@ impl Reliances {
             let Some(last) = batch.last() else {
                 return Ok(all);
             };
-            cursor = Some(last.instance.id);
+            if pace.mode == Mode::Preview && read >= MAX_INSTANCES_PREVIEWED {
+                all.is_partial = true;
+                return Ok(all);
+            }
+            (cursor, read) = (Some(last.instance.id), read + batch.len());
             for stored in &batch {
                 all.note_unfinished(engine, &stored.instance).await?;
             }
+            pace.rest().await?;
         }
     }
 

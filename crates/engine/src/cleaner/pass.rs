@@ -1,15 +1,12 @@
 //! One cleaning, or its preview, which takes the same steps and only counts.
 
-use std::{
-    collections::HashSet,
-    time::{Duration, Instant},
-};
+use std::{collections::HashSet, time::Duration};
 
-use model::{Error, InstanceId, Removal, Result, Retention, Timestamp};
+use model::{InstanceId, Removal, Result, Retention, Timestamp};
 use store::Aging;
 
-use super::needs::Needs;
-use crate::{Engine, engine::shutting_down, ids::Ids};
+use super::{needs::Needs, pace::Pace};
+use crate::{Engine, ids::Ids};
 
 pub(super) const INSTANCES_PER_BATCH: u32 = 200;
 const ROWS_PER_BATCH: u32 = 2_000;
@@ -28,11 +25,11 @@ pub(super) struct Pass<'a> {
     pub mode: Mode,
     pub days: Retention,
     pub needs: Needs<'a>,
+    pub pace: Pace<'a>,
     pub removed: Removal,
     /// The instances that a preview has counted as removed.
     pub doomed: HashSet<InstanceId>,
     now: Timestamp,
-    rested_at: Instant,
 }
 
 impl<'a> Pass<'a> {
@@ -45,7 +42,7 @@ impl<'a> Pass<'a> {
             removed: Removal::default(),
             doomed: HashSet::new(),
             now: engine.clock.now(),
-            rested_at: Instant::now(),
+            pace: Pace::new(engine, days, mode),
         }
     }
 
@@ -65,24 +62,6 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Comes between batches. It rests as long as it has worked, so workflows keep their share of
-    /// the store, and it ends the pass if someone has changed their mind about the settings.
-    pub async fn rest(&mut self) -> Result<()> {
-        if self.mode == Mode::Preview {
-            return Ok(());
-        }
-        let rest = tokio::time::sleep(self.rested_at.elapsed());
-        let rested = self.engine.draining.run_until_cancelled(rest).await;
-        rested.ok_or_else(shutting_down)?;
-        self.rested_at = Instant::now();
-        if self.engine.retention().await? != self.days {
-            return Err(Error::refused(
-                "The retention settings were changed meanwhile.",
-            ));
-        }
-        Ok(())
-    }
-
     async fn history(&mut self) -> Result<()> {
         let store = &self.engine.store;
         let cutoff = self.cutoff(self.days.history_days);
@@ -99,7 +78,11 @@ impl<'a> Pass<'a> {
                 break;
             }
             (after, looked_at) = (last.id, looked_at + batch.len());
-            let spare = self.needs.spare_instances(&batch, cutoff).await?;
+            let spare = self
+                .needs
+                .spare_instances(&batch, cutoff, &mut self.pace)
+                .await?;
+            self.removed.is_partial |= self.needs.are_partly_known();
             for kept in batch.iter().filter(|it| !spare.contains(&it.id)) {
                 self.removed.instances_kept +=
                     u64::from(kept.ended_at.is_none_or(|at| at < cutoff));
@@ -112,7 +95,7 @@ impl<'a> Pass<'a> {
                 self.removed.instances += store.remove_instances(&Vec::from_iter(spare)).await?;
                 crate::crash_point::crash_point("cleaned_batch");
             }
-            self.rest().await?;
+            self.pace.rest().await?;
         }
         if self.mode == Mode::Remove {
             self.aged(Aging::LooseMails, self.days.history_days).await?;
@@ -140,7 +123,7 @@ impl<'a> Pass<'a> {
             if count < u64::from(ROWS_PER_BATCH) {
                 return Ok(total);
             }
-            self.rest().await?;
+            self.pace.rest().await?;
         }
     }
 }

@@ -35,11 +35,12 @@ impl Pass<'_> {
             }
             let (logs, bytes) = store.measure_logs(&spare).await?;
             if self.mode == Mode::Remove {
+                store.note_cleaned_logs(&spare).await?;
                 store.remove_logs(&spare).await?;
             }
             self.removed.log_files += logs;
             self.removed.log_bytes += bytes;
-            self.rest().await?;
+            self.pace.rest().await?;
         }
     }
 }

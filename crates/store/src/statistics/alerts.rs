@@ -17,7 +17,7 @@ macro_rules! fate {
     };
 }
 const FATE: &str = fate!();
-pub(super) const IS_UNCOUNTED: &str = concat!("counted <> ", fate!());
+pub(crate) const IS_UNCOUNTED: &str = concat!("counted <> ", fate!());
 const WORKFLOW: &str = "(SELECT workflow FROM instances WHERE instances.id = instance_id)";
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -249,3 +249,33 @@ pub async fn log_reads_the_same_however_it_was_cut_and_says_what_is_left_out(url
     store.remove_logs(&[log.instance]).await.unwrap();
     assert_eq!(store.log_size(&log).await.unwrap(), 0);
 }
+
+#[tokio::test]
+async fn restored_store_counts_what_was_uncounted_and_takes_back_what_was_counted() {
+    use model::InstanceState::{Completed, Failed};
+
+    use crate::statistics::{count, ended, figures, these};
+
+    let (dir, database) = (tempfile::tempdir().unwrap(), Database::create().await);
+    let first = format!("sqlite:{}/first.db", dir.path().display());
+    let store = open(&first).await;
+    assert_eq!(
+        save(&store, &ended(1, Failed, 5), (1, 1, 1)).await,
+        Saved::Durable
+    );
+    count(&store).await;
+    assert_eq!(
+        save(&store, &ended(2, Failed, 5), (1, 1, 1)).await,
+        Saved::Durable
+    );
+    let mut recovered = ended(1, Completed, 5);
+    recovered.recoveries = 1;
+    assert_eq!(save(&store, &recovered, (1, 1, 2)).await, Saved::Durable);
+    back_up(&first, dir.path()).await;
+
+    restore(&database.url(), dir.path(), false).await.unwrap();
+    assert_eq!(
+        figures(&open(&database.url()).await, model::Measure::Outcome).await,
+        these([("completed", 1), ("failed", 1)])
+    );
+}

@@ -195,7 +195,11 @@ pub async fn instance_goes_whole_and_leaves_the_mail_that_covers_another(url: &s
         "UPDATE attempts SET rejected = 2 WHERE instance_id = 3",
     )
     .await;
+    assert_eq!(store.count_open_rejects().await.unwrap(), 2);
+    assert_eq!(wanted().await, ids, "their mails' fates are not counted");
+    crate::statistics::count(&store).await;
     store.set_resolved(ids[2], "work", 0, 1).await.unwrap();
+    assert_eq!(store.count_open_rejects().await.unwrap(), 1);
     assert_eq!(
         wanted().await,
         ids[2..],
@@ -203,10 +207,26 @@ pub async fn instance_goes_whole_and_leaves_the_mail_that_covers_another(url: &s
     );
     store.set_resolved(ids[2], "work", 0, 2).await.unwrap();
     assert_eq!(wanted().await, ids[3..]);
+    assert_eq!(store.count_open_rejects().await.unwrap(), 0);
+    raw(
+        url,
+        "UPDATE attempts SET rejected = 5 WHERE instance_id = 3",
+    )
+    .await;
+    assert_eq!(store.count_open_rejects().await.unwrap(), 3);
+    store.note_cleaned_logs(&ids).await.unwrap();
 
     let removed = store.remove_instances(&[ids[0], ids[2], ids[3]]).await;
     assert_eq!(removed.unwrap(), 2, "a live one stays");
-    for table in ["attempts", "events", "start_keys", "inboxes", "mails"] {
+    for table in [
+        "attempts",
+        "events",
+        "start_keys",
+        "inboxes",
+        "mails",
+        "facts",
+        "cleaned_logs",
+    ] {
         let left =
             format!("SELECT CAST(instance_id AS TEXT) FROM {table} WHERE instance_id IN (1, 3)");
         assert_eq!(raw(url, &left).await, [""; 0], "{table}");

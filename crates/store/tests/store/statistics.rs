@@ -12,7 +12,7 @@ use testkit::{Database, Proxy, eventually};
 
 use crate::{NOW, instance, open, raw, save};
 
-fn ended(id: i64, state: InstanceState, milliseconds: u64) -> Instance {
+pub fn ended(id: i64, state: InstanceState, milliseconds: u64) -> Instance {
     let mut instance = Instance {
         state,
         started_at: Some(NOW),
@@ -27,11 +27,11 @@ fn ended(id: i64, state: InstanceState, milliseconds: u64) -> Instance {
     instance
 }
 
-async fn count(store: &Store) {
+pub async fn count(store: &Store) {
     while store.count_changes(&|_| {}).await.unwrap() != Counted::Nothing {}
 }
 
-async fn figures(store: &Store, measure: Measure) -> BTreeMap<String, u64> {
+pub async fn figures(store: &Store, measure: Measure) -> BTreeMap<String, u64> {
     count(store).await;
     let totals = store.totals(measure, &Period::EVER, None).await.unwrap();
     let of_one = store.totals(measure, &Period::EVER, Some("flow")).await;
@@ -42,7 +42,7 @@ async fn figures(store: &Store, measure: Measure) -> BTreeMap<String, u64> {
         .collect()
 }
 
-fn these<const N: usize>(counts: [(&str, u64); N]) -> BTreeMap<String, u64> {
+pub fn these<const N: usize>(counts: [(&str, u64); N]) -> BTreeMap<String, u64> {
     counts.map(|(name, count)| (name.to_owned(), count)).into()
 }
 
@@ -180,5 +180,30 @@ async fn completion_counts_once_though_it_is_counted_before_its_commit_is_repeat
     assert_eq!(
         figures(&other, Measure::Outcome).await,
         these([("completed", 1)])
+    );
+}
+
+pub async fn cleaning_waits_for_the_count_keeps_the_sums_and_leaves_no_fact(url: &str) {
+    let store = open(url).await;
+    for id in [1, 2] {
+        let saved = save(&store, &ended(id, Failed, 5), (1, 1, 1)).await;
+        assert_eq!(saved, Saved::Durable);
+    }
+    raw(url, "UPDATE mails SET instance_id = 0, next_try_at = NULL").await;
+    let old = InstanceId(1);
+    let is_wanted = async || store.still_wanted(&[old]).await.unwrap().contains(&old);
+    let remove_mails = || store.remove_aged(store::Aging::LooseMails, i64::MAX, 10);
+    assert!(is_wanted().await);
+    assert_eq!(remove_mails().await.unwrap(), 0);
+
+    count(&store).await;
+    assert!(!is_wanted().await);
+    assert_eq!(store.remove_instances(&[old]).await.unwrap(), 1);
+    assert_eq!(remove_mails().await.unwrap(), 2);
+    let owners = "SELECT DISTINCT CAST(instance_id AS TEXT) FROM facts";
+    assert_eq!(raw(url, owners).await, ["2"]);
+    assert_eq!(
+        figures(&store, Measure::Outcome).await,
+        these([("failed", 2)])
     );
 }
