@@ -17,7 +17,11 @@ const REAP_TRIES: u32 = 50;
 /// and coming back is the same path as a restart.
 pub async fn when_lost(engine: Arc<Engine>, duty: Duty) {
     engine.until_lost().await;
-    if duty == Duty::Serve {
+    if duty == Duty::Serve && engine.is_shutting_down() {
+        tracing::error!(
+            "This node was silent for longer than its lease, and its instances have gone to others. It stops."
+        );
+    } else if duty == Duty::Serve {
         tracing::error!(
             "This node was silent for longer than its lease, and its instances have gone to others. It joins again."
         );

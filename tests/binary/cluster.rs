@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::json;
+use sqlx::{Connection, Executor, PgConnection};
 use tempfile::TempDir;
 use testkit::{Database, Postgres, Proxy};
 
@@ -45,6 +46,13 @@ impl Cluster {
             postgres,
             _database: database,
         }
+    }
+
+    /// A session on the store's own tables.
+    pub async fn session(&self) -> PgConnection {
+        let mut session = PgConnection::connect(&self.url).await.unwrap();
+        session.execute("SET search_path = reprise").await.unwrap();
+        session
     }
 
     /// A node that is not yet started. `options` go to each `serve`.

@@ -41,4 +41,4 @@ pub use preview::preview;
 pub use queue::{feed_id, remove_recovery_files};
 pub use request::*;
 pub use resend::resend_rejects;
-pub use sql::{SqlDone, SqlRun, own_ledger_definition, run_sql, test_connection};
+pub use sql::{SqlDone, SqlRun, fence_sql, own_ledger_definition, run_sql, test_connection};

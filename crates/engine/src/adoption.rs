@@ -88,7 +88,7 @@ impl Driver {
         driver.claim();
         // With no trace of the owner, the safe guess is that its attempts ran for no time at all.
         let last_alive = last_alive.unwrap_or(Timestamp::MIN);
-        let counts = driver.ask_targets(|_| true).await;
+        let (counts, ()) = tokio::join!(driver.ask_targets(|_| true), driver.fence_sql_tasks());
         driver
             .apply(Event::OwnerDied { last_alive, counts })
             .expect("a death is never refused");
@@ -132,6 +132,16 @@ impl Driver {
             self.apply(Event::Counted(count))
                 .expect("a count is never refused");
         }
+    }
+
+    /// On SQLite a dead owner's process is gone, and its sessions with it.
+    async fn fence_sql_tasks(&self) {
+        let attempts = self.instance.attempts.iter().enumerate();
+        let running = attempts.filter(|(_, it)| {
+            self.engine.store.is_shared() && it.sql.is_some() && it.state == AttemptState::Running
+        });
+        let positions = Vec::from_iter(running.map(|(position, _)| position));
+        join_all(positions.into_iter().map(|it| task::fence_sql(self, it))).await;
     }
 
     /// Shuts loads whose counts are in doubt out of their targets, if their attempt `has_ended`.

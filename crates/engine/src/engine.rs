@@ -110,7 +110,7 @@ impl Engine {
             postgres_store,
             connections: connections::in_environment()?,
         };
-        let (mut serving, mut deployed) = (None, Vec::new());
+        let (mut serving, mut deployed, mut with_work) = (None, Vec::new(), Vec::new());
         if config.duty == Duty::Serve {
             serving = Some(take_serving_turn(&folder).await?);
         }
@@ -118,6 +118,7 @@ impl Engine {
         let (owners, ids, cluster) = cluster::join(&store, &folder, &config).await?;
         if config.duty == Duty::Serve {
             deployed = store.deployed().await?;
+            with_work = store.owners_of_live_instances().await?;
         }
         let remembered: Option<String> = store.setting(Setting::PublicUrl).await?;
         if config.public_url.is_some() && config.public_url != remembered {
@@ -176,6 +177,7 @@ impl Engine {
             tracing::warn!("{}", off.warning());
         }
         cluster::begin(&engine).map_err(at(engine.folder.path()))?;
+        // Nothing may fail from here on: the duties would keep the lease of a node that does no work.
         crate::logs::spawn_duties(&engine);
         tokio::spawn(crate::captures::send_rates(engine.clone()));
         for hold in &engine.settings().holds {
@@ -184,7 +186,7 @@ impl Engine {
         if engine.duty == Duty::Serve {
             // Schedules limit what is taken up. If they cannot be read, the timer says why.
             let _ = engine.schedules(None).await;
-            rescuer::take_up_all(&engine).await?;
+            rescuer::take_up_all(&engine, with_work).await;
             tokio::spawn(schedules::run(engine.clone()));
             crate::nodes::measure(engine.clone());
             tokio::spawn(crate::domain_log::run(engine.clone()));

@@ -14,14 +14,12 @@ const BEAT: Duration = Duration::from_secs(1);
 /// How long a start waits for abandoned instances to show their true state.
 const SETTLING_TIME: Duration = Duration::from_secs(1);
 
-pub(crate) async fn take_up_all(engine: &Arc<Engine>) -> store::Result<()> {
-    let owners = engine.store.owners_of_live_instances().await?;
+pub(crate) async fn take_up_all(engine: &Arc<Engine>, owners: Vec<OwnerId>) {
     let rescues = owners
         .into_iter()
         .map(|owner| tokio::spawn(rescue_until_done(engine.clone(), owner)));
     // The slow ones go on in the background.
     let _ = tokio::time::timeout(SETTLING_TIME, join_all(rescues)).await;
-    Ok(())
 }
 
 pub(crate) async fn run(engine: Arc<Engine>) {

@@ -74,10 +74,14 @@ impl Guardian {
         self
     }
 
+    /// Whether no other node can have taken this one's work over yet.
+    pub fn is_lease_held(&self) -> bool {
+        let standing = self.lease.as_deref().map(lease::standing);
+        matches!(standing, None | Some(Standing::HeldFor(_)))
+    }
+
     async fn until_lease_is_held(&self) {
-        while let Some(path) = &self.lease
-            && !matches!(lease::standing(path), Standing::HeldFor(_))
-        {
+        while !self.is_lease_held() {
             tokio::time::sleep(LEASE_CHECK).await;
         }
     }

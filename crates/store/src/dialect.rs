@@ -12,7 +12,10 @@ use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, percent_encode};
 use sqlx::{AnyPool, any::AnyPoolOptions};
 use url::Url;
 
-use crate::{Result, StoreError, cluster::Session};
+use crate::{
+    Result, StoreError,
+    cluster::{Session, probe_sockets_to},
+};
 
 const READERS: u32 = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -144,16 +147,13 @@ impl Location {
                 .map_err(|_| sqlx::Error::PoolTimedOut)??;
             sqlx::Connection::close(direct).await?;
         }
+        let location = self.clone();
         let options = AnyPoolOptions::new()
             .acquire_timeout(CONNECT_TIMEOUT)
             .test_before_acquire(dialect == Dialect::Postgres)
             .after_connect(move |connection, _| {
-                Box::pin(async move {
-                    sqlx::raw_sql(dialect.set_up())
-                        .execute(connection)
-                        .await
-                        .map(drop)
-                })
+                let location = location.clone();
+                Box::pin(async move { location.set_up(connection).await })
             });
         let writes = options
             .clone()
@@ -173,16 +173,23 @@ impl Location {
         ))
     }
 
+    async fn set_up(&self, connection: &mut sqlx::AnyConnection) -> sqlx::Result<()> {
+        if self.dialect == Dialect::Postgres {
+            probe_sockets_to(&self.url).await;
+        }
+        let set_up = sqlx::raw_sql(self.dialect.set_up());
+        set_up.execute(connection).await.map(drop)
+    }
+
     /// The pool then gives no connection to a process that has lost its lease.
     fn under_lease(&self, pool: AnyPoolOptions) -> AnyPoolOptions {
-        let (on_new, on_idle) = (self.session.clone(), self.session.clone());
+        let (on_new, on_idle) = (self.clone(), self.session.clone());
         pool.test_before_acquire(false)
             .after_connect(move |connection, _| {
-                let session = on_new.clone();
+                let location = on_new.clone();
                 Box::pin(async move {
-                    let set_up = sqlx::raw_sql(Dialect::Postgres.set_up());
-                    set_up.execute(&mut *connection).await?;
-                    session.check_lease(connection).await
+                    location.set_up(connection).await?;
+                    location.session.check_lease(connection).await
                 })
             })
             .before_acquire(move |connection, _| {

@@ -1,6 +1,6 @@
 use sqlx::{AnyConnection, AnyPool};
 
-use crate::{Result, StoreError, dialect::Dialect};
+use crate::{Result, StoreError, cluster::names_of_the_live, dialect::Dialect};
 
 /// Brings the store to this release's format, in one transaction.
 pub(crate) async fn run(pool: &AnyPool, dialect: Dialect) -> Result<()> {
@@ -8,6 +8,13 @@ pub(crate) async fn run(pool: &AnyPool, dialect: Dialect) -> Result<()> {
     sqlx::raw_sql(dialect.prepare_migration())
         .execute(&mut *transaction)
         .await?;
+    // A node that is running would not notice, and would go on writing the old format.
+    if dialect == Dialect::Postgres && format(&mut transaction, dialect).await? < latest(dialect) {
+        let names = names_of_the_live(&mut transaction).await?;
+        if !names.is_empty() {
+            return Err(StoreError::OlderNodes(names.join(", ")));
+        }
+    }
     up_to(&mut transaction, dialect, latest(dialect)).await?;
     Ok(transaction.commit().await?)
 }

@@ -66,6 +66,17 @@ impl Proxy {
         self.release_replies();
     }
 
+    /// Every open connection drops all packets from now on, as if its machine had gone. Later ones work.
+    #[cfg(target_os = "linux")]
+    pub fn vanish(&self) {
+        const RETURN_NOTHING: socket2::SockFilter = socket2::SockFilter::new(0x06, 0, 0, 0);
+        let state = self.shared.state();
+        for socket in state.sockets.iter().filter_map(Weak::upgrade) {
+            let filtered = socket2::SockRef::from(&*socket).attach_filter(&[RETURN_NOTHING]);
+            filtered.expect("a socket takes a filter");
+        }
+    }
+
     /// Closes the port. Open connections go on.
     pub fn refuse(&self) {
         if let Some(listener) = self.shared.state().listener.take() {

@@ -1,11 +1,14 @@
 //! Nodes that are killed, frozen and cut off, and a store that restarts.
 
+use std::time::Duration;
+
 use model::{
     AttemptState::{Completed, Interrupted},
     FailureClass, InstanceId, InstanceState,
 };
 use rustix::process::Signal;
-use testkit::eventually;
+use sqlx::Executor;
+use testkit::{Database, eventually};
 
 use super::{STUCK_ONCE, UNTIL_GO, nodes_of, until_logged};
 use crate::{cluster::Cluster, site::Site};
@@ -97,6 +100,79 @@ async fn node_that_is_refused_or_unanswered_ends_its_commands_before_the_takeove
 }
 
 #[tokio::test]
+async fn cut_off_nodes_sql_task_takes_no_effect_after_the_takeover() {
+    let cut_off = async |transaction: bool| {
+        let (cluster, target) = (Cluster::new().await, Database::create().await);
+        target.execute("CREATE TABLE marks (n INT)").await;
+        let mut gate = target.connect().await;
+        gate.execute("SELECT pg_advisory_lock(7)").await.unwrap();
+        let until_count = async |count: i64, sql: &str| {
+            eventually(sql, async || {
+                (target.scalar::<i64>(sql).await == count).then_some(())
+            })
+            .await;
+        };
+        let sessions = "SELECT count(*) FROM pg_stat_activity \
+                        WHERE datname = current_database() AND application_name LIKE 'reprise %'";
+        let (a, proxy) = cluster.node_behind_proxy("a", &[]).await;
+        a.piped(&target.url(), &["connection", "set", "dwh"]).ok();
+        let run = "SELECT pg_advisory_xact_lock(7); INSERT INTO marks VALUES (1)";
+        a.deploy(&format!(
+            "workflow: flow\ntasks:\n  - name: q\n    sql: {{ connection: dwh, transaction: {transaction}, run: '{run}' }}\n"
+        ));
+        let id = a.start("flow");
+        until_count(1, &format!("{sessions} AND wait_event = 'advisory'")).await;
+        let b = cluster.node("b", &[]).await;
+        proxy.refuse();
+        proxy.cut();
+        b.until_state(id, InstanceState::Interrupted).await;
+        gate.execute("SELECT pg_advisory_unlock(7)").await.unwrap();
+        until_count(0, sessions).await;
+        assert_eq!(target.scalar::<i64>("SELECT count(*) FROM marks").await, 0);
+        b.order("recover", id, &["--wait"]).ok();
+        assert_eq!(target.scalar::<i64>("SELECT count(*) FROM marks").await, 1);
+    };
+    cut_off(true).await;
+    cut_off(false).await;
+}
+
+#[tokio::test]
+async fn move_touches_no_file_while_its_nodes_lease_is_not_held() {
+    let cluster = Cluster::new().await;
+    let a = cluster.node("a", &[]).await;
+    a.write("in.csv", "1");
+    a.deploy("workflow: flow\ntasks: [{ name: work, move: { from: in.csv, to: out.csv } }]\n");
+    // Renewals wait for this lock, and saves do not.
+    let mut blocker = cluster.session().await;
+    blocker
+        .execute("BEGIN; SELECT FROM nodes FOR UPDATE")
+        .await
+        .unwrap();
+    until_logged(&a, "lease cannot be renewed").await;
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    let id = a.start("flow");
+    tokio::time::sleep(Duration::from_secs(2)).await;
+    assert_eq!(a.instance(id).await.state, InstanceState::Running);
+    assert!(a.path("in.csv").exists());
+    blocker.execute("COMMIT").await.unwrap();
+    a.until_state(id, InstanceState::Completed).await;
+    assert_eq!(a.lines("out.csv"), ["1"]);
+}
+
+#[tokio::test]
+async fn node_that_finds_itself_lost_while_it_shuts_down_stays_down() {
+    let cluster = Cluster::new().await;
+    let (mut a, proxy) = cluster.node_behind_proxy("a", &["--grace", "10m"]).await;
+    let (id, b) = stuck_on(&a, &cluster).await;
+    proxy.refuse();
+    proxy.cut();
+    a.server().signal(Signal::TERM);
+    assert_it_goes_on_alone_on_b(id, &a, &b).await;
+    proxy.accept();
+    assert_eq!(a.server_ends().await, Some(1));
+}
+
+#[tokio::test]
 async fn order_for_a_frozen_nodes_instance_is_taken_once_that_is_lost() {
     let cluster = Cluster::new().await;
     let mut a = cluster.node("a", &[]).await;
@@ -161,7 +237,7 @@ async fn store_that_is_away_for_longer_than_a_lease_interrupts_nothing() {
     for stop in [testkit::Postgres::shut_down, testkit::Postgres::kill] {
         stop(postgres);
         eventually("the pause", async || are_paused(true)).await;
-        tokio::time::sleep(std::time::Duration::from_secs(2)).await;
+        tokio::time::sleep(Duration::from_secs(2)).await;
         postgres.resume();
         eventually("the end of the pause", async || are_paused(false)).await;
     }
@@ -197,6 +273,17 @@ async fn one_alert_goes_out_while_the_store_is_down_and_one_when_it_is_back() {
             "[Reprise] The store is back"
         ]
     );
+}
+
+#[tokio::test]
+async fn alert_goes_out_even_if_the_oldest_node_went_with_the_store() {
+    let (cluster, mailpit) = (Cluster::with_own_postgres(), testkit::Mailpit::start());
+    let (mut a, _b) = (cluster.node("a", &[]).await, cluster.node("b", &[]).await);
+    a.alert_through(&mailpit).await;
+    cluster.postgres.as_ref().unwrap().stop();
+    a.kill();
+    let alert = eventually("an alert", async || mailpit.messages().await.pop()).await;
+    assert_eq!(alert.subject, "[Reprise] The store cannot be reached");
 }
 
 #[tokio::test]

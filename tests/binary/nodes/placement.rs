@@ -131,3 +131,35 @@ async fn drained_node_finishes_its_task_and_starts_none_until_it_is_resumed() {
     b.reprise(&["node", "drain", "a"])
         .refused("There is no node");
 }
+
+#[tokio::test]
+async fn tasks_in_a_full_nodes_line_go_to_a_node_that_joins_as_far_as_it_has_room() {
+    let cluster = Cluster::new().await;
+    let a = cluster.node("a", &["--max-tasks", "1"]).await;
+    a.deploy(&format!("workflow: flow\n{UNTIL_GO}"));
+    let ids = [(); 5].map(|()| a.start("flow"));
+    a.until_state(ids[4], InstanceState::Waiting).await;
+    let _b = cluster.node("b", &["--max-tasks", "2"]).await;
+    assert_eq!(a.until_lines("runs", 3).await, ["a", "b", "b"]);
+    a.write("go", "");
+    for id in ids {
+        let instance = a.until_state(id, InstanceState::Completed).await;
+        assert_eq!(instance.attempts.len(), 1);
+    }
+    assert_eq!(a.lines("runs").len(), 5);
+}
+
+#[tokio::test]
+async fn wait_for_a_file_looks_only_on_a_node_with_the_workflows_label() {
+    let cluster = Cluster::new().await;
+    let a = cluster.node("a", &[]).await;
+    a.write("go", "");
+    let tasks = "tasks: [{ name: look, wait: { file: go } }]\n";
+    a.deploy(&format!("workflow: east\nlabel: east\n{tasks}"));
+    a.deploy(&format!("workflow: any\n{tasks}"));
+    let east = a.start("east");
+    a.reprise(&["start", "any", "--wait"]).ok();
+    assert_eq!(a.instance(east).await.state, InstanceState::Waiting);
+    let _e = cluster.node("e", &["--label", "east"]).await;
+    a.until_state(east, InstanceState::Completed).await;
+}

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use model::{AttemptState::Completed, InstanceState};
 use reqwest::Method;
 use serde_json::json;
+use sqlx::Executor;
 use testkit::{Database, Mailpit, eventually};
 
 use super::{UNTIL_GO, nodes_of};
@@ -91,6 +92,31 @@ async fn edit_on_one_node_is_in_force_on_the_other_when_it_returns() {
     a.reprise(&["start", "flow", "--wait"]).ok();
     b.reprise(&["workflow", "delete", "flow"]).ok();
     assert_eq!(a.reprise(&["start", "flow"]).code, Some(2));
+}
+
+#[tokio::test]
+async fn edit_whose_place_in_line_has_gone_from_the_store_lines_up_again() {
+    let cluster = Cluster::new().await;
+    let a = cluster.node("a", &[]).await;
+    let mut store = cluster.session().await;
+    let take_turn = "INSERT INTO tickets (id, line, owner) SELECT 1, 'turn edit', owner FROM nodes";
+    store.execute(take_turn).await.unwrap();
+    let edit = a.set_recovery(json!({}));
+    let lose_its_place_twice = async {
+        for _ in 0..2 {
+            eventually("its ticket", async || {
+                let lost =
+                    store.execute("DELETE FROM tickets WHERE id <> 1 AND line = 'turn edit'");
+                (lost.await.unwrap().rows_affected() > 0).then_some(())
+            })
+            .await;
+        }
+        store
+            .execute("DELETE FROM tickets WHERE id = 1")
+            .await
+            .unwrap();
+    };
+    tokio::join!(edit, lose_its_place_twice);
 }
 
 #[tokio::test]

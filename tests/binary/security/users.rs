@@ -106,6 +106,33 @@ async fn member_of_a_group_approves_and_a_token_named_after_it_does_not() {
 }
 
 #[tokio::test]
+async fn session_holds_on_another_node_which_tells_of_the_firsts_changes_until_it_ends() {
+    let cluster = crate::cluster::Cluster::new().await;
+    let (a, b) = (cluster.node("a", &[]).await, cluster.node("b", &[]).await);
+    add_user(&a, "ana", "viewer");
+    a.deploy("workflow: flow\ntasks: [{ name: ask, human: { message: Go on } }]\n");
+    let cookie = session(&a, "ana", PASSWORD).await.unwrap();
+    let mut stream = page(&b, &cookie, "/changes").await;
+    // More changes than the nodes' readings of their own usage could make in this time.
+    let (changes, patience) = (15, std::time::Duration::from_secs(40));
+    let hear_each = async {
+        let mut heard = stream.chunk().await.unwrap().unwrap();
+        for _ in 0..changes {
+            a.launch("flow").await;
+            let before = heard.clone();
+            while heard == before {
+                heard = stream.chunk().await.unwrap().unwrap();
+            }
+        }
+    };
+    tokio::time::timeout(patience, hear_each).await.unwrap();
+    a.reprise(&["user", "set", "ana", "--disable"]).ok();
+    let end = tokio::time::timeout(patience, stream.text());
+    end.await.expect("the stream ends").unwrap();
+    assert!(!is_logged_in(&b, &cookie).await);
+}
+
+#[tokio::test]
 async fn disabling_a_user_ends_its_sessions_and_streams_for_good() {
     let site = Site::serving().await;
     add_user(&site, "ana", "viewer");

@@ -32,7 +32,7 @@ pub use keeper::Keeper;
 pub use ledger::{CHECKPOINTS, checkpoint_id, id_of, own_ledger_definition, shut_out};
 pub use rejects::{StoredReject, Wanted};
 pub use source::open as open_source;
-pub use statements::{SqlDone, SqlRun, run_sql};
+pub use statements::{SqlDone, SqlRun, fence_sql, run_sql};
 pub use table_sink::{TableSink, sketch};
 
 /// How long a load waits for a lock that somebody else holds.

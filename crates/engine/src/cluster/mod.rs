@@ -118,6 +118,10 @@ impl Engine {
     pub async fn until_lost(&self) {
         self.cluster.lost.cancelled().await;
     }
+
+    pub fn is_shutting_down(&self) -> bool {
+        self.draining.is_cancelled()
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -7,7 +7,7 @@ use model::{ConnectionKey, TaskKind};
 use store::OwnerId;
 
 use super::roster::{Peer, Roster};
-use crate::{Duty, Engine, Version};
+use crate::{Duty, Engine, Version, slots::THIS_NODE};
 
 /// What is in store for a task that this node cannot take.
 pub(crate) enum Prospect {
@@ -22,17 +22,14 @@ fn has_all(own: &BTreeSet<String>, wanted: &[String]) -> bool {
 }
 
 /// A node that is full comes after every other.
-fn burden(running: u32, placed: u32, max_tasks: Option<u32>) -> (bool, u32) {
-    (
-        max_tasks.is_some_and(|most| running >= most),
-        running + placed,
-    )
+fn burden(tasks: u32, placed: u32, max_tasks: Option<u32>) -> (bool, u32) {
+    (max_tasks.is_some_and(|most| tasks >= most), tasks + placed)
 }
 
 impl Peer {
     fn burden(&self) -> (bool, u32) {
-        let running = self.report.running_tasks + self.handed.load(Ordering::Relaxed);
-        burden(running, self.report.placed, self.report.max_tasks)
+        let tasks = self.report.tasks + self.handed.load(Ordering::Relaxed);
+        burden(tasks, self.report.placed, self.report.max_tasks)
     }
 
     fn take(&self) -> OwnerId {
@@ -42,10 +39,19 @@ impl Peer {
 }
 
 impl Engine {
-    /// A `run` works where it is started, whatever the labels.
     pub(crate) fn may_take(&self, labels: &[String]) -> bool {
-        self.duty == Duty::RunOne
-            || (!self.is_drained() && has_all(&self.cluster.options.labels, labels))
+        !self.is_drained() && self.has_labels(labels)
+    }
+
+    /// A `run` works where it is started, whatever the labels.
+    pub(crate) fn has_labels(&self, labels: &[String]) -> bool {
+        self.duty == Duty::RunOne || has_all(&self.cluster.options.labels, labels)
+    }
+
+    /// A task that waits for a connection fills the node's slot as much as one that runs.
+    pub(super) fn own_tasks(&self) -> u32 {
+        let slots = self.connection_slots.in_use(&ConnectionKey::of(THIS_NODE));
+        (slots.running + slots.waiting).max(self.this_node.running_tasks())
     }
 
     pub(crate) fn is_drained(&self) -> bool {
@@ -103,6 +109,18 @@ impl Engine {
         best.filter(|it| !it.burden().0).map(Peer::take)
     }
 
+    /// Returns once there is such a node, and no sooner than the next beat.
+    pub(crate) async fn until_room_elsewhere(&self, labels: &[String]) {
+        loop {
+            tokio::time::sleep(self.cluster.options.beat()).await;
+            let roster = self.cluster.roster();
+            let best = self.least_burdened(&roster, labels);
+            if best.is_some_and(|it| !it.burden().0) {
+                return;
+            }
+        }
+    }
+
     /// Where an instance that runs nothing should be, if not here. One that `is_new` here goes to
     /// any node with less to do, unless it would be over sooner than it could be moved.
     pub(crate) fn better_node(&self, version: &Version, is_new: bool) -> Option<OwnerId> {
@@ -120,11 +138,7 @@ impl Engine {
             return None;
         }
         let placed = cluster.placed.load(Ordering::Relaxed);
-        let own = burden(
-            self.this_node.running_tasks(),
-            placed,
-            cluster.options.max_tasks,
-        );
+        let own = burden(self.own_tasks(), placed, cluster.options.max_tasks);
         let roster = cluster.roster();
         let better = self
             .least_burdened(&roster, labels)

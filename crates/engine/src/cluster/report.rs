@@ -16,7 +16,8 @@ use crate::{Engine, SlotUse};
 pub(crate) struct Report {
     pub labels: BTreeSet<String>,
     pub max_tasks: Option<u32>,
-    pub running_tasks: u32,
+    /// Those that run, and those that hold or await a slot under `max_tasks`.
+    pub tasks: u32,
     /// Instances that were placed on it of late.
     pub placed: u32,
     pub is_stopping: bool,
@@ -81,7 +82,7 @@ impl Engine {
             (uses != ConnectionUse::default()).then(|| (key.as_str().to_owned(), uses))
         });
         Report {
-            running_tasks: self.this_node.running_tasks(),
+            tasks: self.own_tasks(),
             view: Some(self.own_node()),
             placed: self.cluster.placed.load(Ordering::Relaxed),
             is_stopping: self.draining.is_cancelled(),

@@ -99,9 +99,16 @@ async fn keep(
             store.ahead_of_ticket(id).await
         };
         let is_full = |(line, ahead): &(String, i64)| *ahead >= i64::from(limit(&engine, line));
-        let now = match look.await.map(|lines| lines.into_iter().find(is_full)) {
-            Ok(None) => Standing::Granted,
-            Ok(Some((line, _))) => Standing::Behind(line),
+        let now = match look.await {
+            // It went with the lease, or with a store that a standby has replaced.
+            Ok(places) if places.is_empty() => {
+                is_drawn = false;
+                continue;
+            }
+            Ok(places) => match places.into_iter().find(is_full) {
+                Some((line, _)) => Standing::Behind(line),
+                None => Standing::Granted,
+            },
             Err(error) => Standing::Troubled(error.to_string()),
         };
         let is_granted = matches!(now, Standing::Granted);

@@ -6,7 +6,7 @@ use std::{
 };
 
 use futures_util::FutureExt;
-use machine::{Event, NodeWait};
+use machine::{Event, Hitch, NodeWait};
 use model::ConnectionKey;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -59,9 +59,13 @@ impl Driver {
             if !self.engine.may_take(&labels) {
                 self.lines.waiting.remove(&attempt);
                 stranded.extend(self.look_elsewhere(attempt, labels).await);
-            } else if !self.lines.waiting.contains_key(&attempt)
-                && self.join_line(attempt, &labels).await
-            {
+            } else if self.lines.waiting.contains_key(&attempt) {
+                if self.waits_only_for_room()
+                    && self.move_to(self.engine.other_node_with_room(&labels))
+                {
+                    return;
+                }
+            } else if self.join_line(attempt, &labels).await {
                 return;
             }
         }
@@ -79,6 +83,12 @@ impl Driver {
 
     fn is_free_to_move(&self) -> bool {
         self.may_move() && self.lines.waiting.is_empty()
+    }
+
+    fn waits_only_for_room(&self) -> bool {
+        let (attempts, room) = (&self.instance.attempts, Some(Hitch::Node(NodeWait::Room)));
+        let mut waiting = self.lines.waiting.keys();
+        self.may_move() && waiting.all(|it| attempts[*it].hitch == room)
     }
 
     fn note(&mut self, event: Event) {
@@ -115,7 +125,7 @@ impl Driver {
                 .max_tasks
                 .map(|_| THIS_NODE.to_owned()),
         );
-        let (busy, turn) = match engine.connection_slots.try_take(&lines) {
+        let (busy, mut turn) = match engine.connection_slots.try_take(&lines) {
             Ok(mut slots) => {
                 let mut ticket = engine.ticket_for(&connections);
                 let first_word = match &mut ticket {
@@ -145,9 +155,17 @@ impl Driver {
                 )
             }
         };
-        let mailbox = self.mailbox.clone();
+        let (mailbox, labels) = (self.mailbox.clone(), labels.to_vec());
+        let looks_around = busy == THIS_NODE && engine.store.is_shared();
         let wait = tokio::spawn(async move {
-            let mut slots = turn.await;
+            let mut slots = loop {
+                tokio::select! {
+                    slots = &mut turn => break slots,
+                    () = engine.until_room_elsewhere(&labels), if looks_around => {
+                        let _ = mailbox.send(Message::Event(Event::Tick));
+                    }
+                }
+            };
             // The node's own slots come first, so that whoever is at the front in the store can run.
             let ticket = slots.ticket_in_store.take();
             slots.ticket_in_store = ticket.or_else(|| engine.ticket_for(&connections));

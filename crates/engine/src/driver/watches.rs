@@ -50,6 +50,12 @@ impl Driver {
         let (engine, instance) = (self.engine.clone(), &self.instance);
         let (stop, stops) = watch::channel(stop);
         let arrival = match instance.attempts[attempt].awaited().cloned() {
+            // This node's disk is not the one that is meant. The instance moves when it can.
+            Some(Awaited::Files { .. })
+                if !engine.has_labels(self.version.workflow.label.as_slice()) =>
+            {
+                std::future::pending().boxed()
+            }
             Some(Awaited::Files {
                 pattern,
                 stable_for,

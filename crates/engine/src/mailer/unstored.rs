@@ -7,26 +7,33 @@ use model::{MailId, MailKind, ServiceName, elapsed};
 use store::{Letter, OutboxMail};
 
 use super::delivery::Unsent;
-use crate::Engine;
+use crate::{Duty, Engine};
 
 const RETRY_PAUSE: Duration = Duration::from_secs(5);
 /// For the word that it is back. The alert itself is tried for as long as the store is away.
 const LAST_TRIES: u32 = 3;
+/// Long enough for a restart of the store to make only one alert.
+const JUNIORS_LEASES: u32 = 5;
 
-/// Nodes that have no store cannot agree on anything, so the one that was the oldest speaks.
+/// Nodes that have no store cannot agree on anything, so the one that was the oldest speaks first.
+/// The others speak too if the outage lasts, since the oldest may have gone with the store.
 pub(crate) async fn alert_of_outages(engine: Arc<Engine>) {
+    if engine.duty != Duty::Serve {
+        return;
+    }
     let mut absence = engine.cluster.store_absence.subscribe();
     loop {
         let begun = absence.wait_for(Option::is_some).await.map(|it| it.clone());
         let Ok(Some(outage)) = begun else { return };
         let mut back = absence.clone();
         let mut is_back = async || drop(back.wait_for(Option::is_none).await);
-        let lease = engine.cluster.options.lease;
-        if tokio::time::timeout(lease, is_back()).await.is_ok() {
-            continue;
-        }
-        if !engine.is_senior() {
-            is_back().await;
+        let leases = if engine.is_senior() {
+            1
+        } else {
+            JUNIORS_LEASES
+        };
+        let patience = engine.cluster.options.lease * leases;
+        if tokio::time::timeout(patience, is_back()).await.is_ok() {
             continue;
         }
         let news = format!(

@@ -9,7 +9,7 @@ use model::{AttemptRows, DatabaseName, Failure, FailureClass, RecoveryStrategy, 
 use crate::{Engine, driver::Driver};
 
 /// A recovery would ask the target again, so nothing need wait long for its answer.
-const FENCE_TIMEOUT: Duration = Duration::from_secs(3);
+pub(super) const FENCE_TIMEOUT: Duration = Duration::from_secs(3);
 /// Nothing asks again after a skip or an abort.
 pub(super) const LAST_CHANCE: Duration = Duration::from_secs(30);
 

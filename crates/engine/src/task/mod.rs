@@ -25,6 +25,7 @@ pub(crate) use self::{
     database::address,
     load::abandon,
     moving::{MAX_FILES, too_many_files},
+    sql::fence as fence_sql,
 };
 use crate::{
     Engine, Slots,

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use super::{
     RunningAttempt,
+    checkpoint::FENCE_TIMEOUT,
     database::{bound_values, whereabouts},
     log::Log,
     supervise::{Orders, supervise},
@@ -52,6 +53,13 @@ pub(super) fn prepare(driver: &Driver, position: usize) -> Result<Prepared, Fail
             attempt: attempt.number,
         },
     })
+}
+
+/// Shuts out an attempt whose node may only be frozen or cut off, if its database answers.
+pub(crate) async fn fence(driver: &Driver, position: usize) {
+    if let Ok(Prepared { run, .. }) = prepare(driver, position) {
+        let _ = tokio::time::timeout(FENCE_TIMEOUT, connectors::fence_sql(&run)).await;
+    }
 }
 
 pub(super) async fn run(running: RunningAttempt, prepared: Prepared, orders: Orders) -> Outcome {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use model::{InstanceId, Timestamp};
-use sqlx::{AnyExecutor, AssertSqlSafe};
+use sqlx::{AnyConnection, AnyExecutor, AssertSqlSafe};
 
 use super::Line;
 use crate::{OwnerId, Result, Store, instances::is_live, time_from};
@@ -87,6 +87,20 @@ async fn members(database: impl AnyExecutor<'_>) -> sqlx::Result<Vec<Member>> {
         }
     };
     Ok(rows.into_iter().map(member).collect())
+}
+
+/// Of those that hold a lease, in a store of any format.
+pub(crate) async fn names_of_the_live(store: &mut AnyConnection) -> sqlx::Result<Vec<String>> {
+    let tables = sqlx::query_scalar::<_, i64>("SELECT count(to_regclass('nodes'))");
+    if tables.fetch_one(&mut *store).await? == 0 {
+        return Ok(Vec::new());
+    }
+    let sql = format!(
+        "SELECT DISTINCT name FROM nodes WHERE state = 'alive' AND renewed_at + lease >= {NOW} ORDER BY name"
+    );
+    sqlx::query_scalar(AssertSqlSafe(sql))
+        .fetch_all(store)
+        .await
 }
 
 impl Line {

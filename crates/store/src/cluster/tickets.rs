@@ -21,7 +21,7 @@ impl Store {
         Ok(())
     }
 
-    /// For each of the ticket's lines, how many stand before it.
+    /// For each of the ticket's lines, how many stand before it. Empty if the store does not have it.
     pub async fn ahead_of_ticket(&self, id: i64) -> Result<Vec<(String, i64)>> {
         let counts = sqlx::query_as(
             "SELECT line, (SELECT count(*) FROM tickets earlier JOIN nodes USING (owner) \

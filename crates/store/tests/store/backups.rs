@@ -114,20 +114,11 @@ async fn every_table_comes_back_the_same_from_a_round_trip_through_postgres() {
     assert_eq!(save(&moved, &next, (1, 1, 1)).await, Saved::Durable);
 }
 
-pub async fn older_store_is_migrated_when_opened_and_when_restored(url: &str) {
-    const FORMAT: usize = 8;
-    let dir = tempfile::tempdir().unwrap();
-    let (dir, is_postgres) = (dir.path(), url.starts_with("postgres"));
-    let donor = format!("sqlite:{}/donor.db", dir.display());
-    let domain = open(&donor).await.domain().to_owned();
-    let identity = raw(&donor, "SELECT body FROM settings WHERE name = 'identity'").await;
-    let (kind, mut script, address) = match is_postgres {
-        true => (
-            "postgres",
-            "CREATE SCHEMA reprise; SET search_path = reprise;".to_owned(),
-            url.to_owned(),
-        ),
-        false => ("sqlite", String::new(), format!("{url}?mode=rwc")),
+/// What makes an empty store of an older format, and the number of the latest.
+pub fn script_of_format(kind: &str, format: usize) -> (String, usize) {
+    let mut script = match kind {
+        "postgres" => "CREATE SCHEMA reprise; SET search_path = reprise;".to_owned(),
+        _ => String::new(),
     };
     script += "CREATE TABLE migrations (number BIGINT PRIMARY KEY);";
     let folder = Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -135,10 +126,25 @@ pub async fn older_store_is_migrated_when_opened_and_when_restored(url: &str) {
         .join(kind);
     let mut files = Vec::from_iter(folder.read_dir().unwrap().map(|it| it.unwrap().path()));
     files.sort();
-    for (file, number) in files.iter().zip(1..=FORMAT) {
+    for (file, number) in files.iter().zip(1..=format) {
         script += &std::fs::read_to_string(file).unwrap();
         script += &format!("INSERT INTO migrations VALUES ({number});");
     }
+    (script, files.len())
+}
+
+pub async fn older_store_is_migrated_when_opened_and_when_restored(url: &str) {
+    const FORMAT: usize = 8;
+    let dir = tempfile::tempdir().unwrap();
+    let (dir, is_postgres) = (dir.path(), url.starts_with("postgres"));
+    let donor = format!("sqlite:{}/donor.db", dir.display());
+    let domain = open(&donor).await.domain().to_owned();
+    let identity = raw(&donor, "SELECT body FROM settings WHERE name = 'identity'").await;
+    let (kind, address) = match is_postgres {
+        true => ("postgres", url.to_owned()),
+        false => ("sqlite", format!("{url}?mode=rwc")),
+    };
+    let (mut script, latest) = script_of_format(kind, FORMAT);
     let mut old = instance(1, "");
     old.attempts.clear();
     script += &format!(
@@ -163,7 +169,7 @@ pub async fn older_store_is_migrated_when_opened_and_when_restored(url: &str) {
     restore(&restored, dir, false).await.unwrap();
     for url in [url, &restored] {
         let store = open(url).await;
-        assert_eq!(raw(url, format).await, [files.len().to_string()]);
+        assert_eq!(raw(url, format).await, [latest.to_string()]);
         assert_eq!(store.domain(), domain);
         assert_eq!(store.instance(old.id).await.unwrap().unwrap().instance, old);
     }

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use store::{Applicant, OwnerId, Proof, Saved, Store};
+use sqlx::Executor;
+use store::{Applicant, OwnerId, Proof, Saved, Store, StoreError};
 use testkit::{Database, eventually};
 
-use crate::{instance, open, save};
+use crate::{KEY, backups::script_of_format, instance, open, open_with, save};
 
 const LEASE: Duration = Duration::from_millis(50);
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -64,4 +65,52 @@ async fn live_member_keeps_its_name_and_slot_and_a_lost_one_can_write_nothing() 
         () = eventually("a refusal", async || a.outage().borrow().as_ref().map(drop)) => {}
     }
     assert_eq!(b.instance(late.id).await.unwrap(), None);
+}
+
+#[tokio::test]
+async fn store_is_not_migrated_under_a_live_node() {
+    const FIRST_WITH_NODES: usize = 13;
+    let database = Database::create().await;
+    let node = "INSERT INTO nodes VALUES \
+        (1, 'old', 1, 1, '', 600000, extract(epoch FROM now()) * 1000, 'alive', 0, '{}')";
+    database
+        .execute(&(script_of_format("postgres", FIRST_WITH_NODES).0 + node))
+        .await;
+    let refused = open_with(&database.url(), KEY, "here").await;
+    assert!(matches!(refused, Err(StoreError::OlderNodes(names)) if names == "old"));
+    database
+        .execute("UPDATE reprise.nodes SET renewed_at = 0")
+        .await;
+    open(&database.url()).await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn write_whose_server_has_vanished_gives_up_its_connection() {
+    let database = Database::create().await;
+    let proxy = testkit::Proxy::to(database.port());
+    let store = open(&database.url_via(proxy.port())).await;
+    let mut blocker = database.connect().await;
+    blocker
+        .execute("BEGIN; LOCK reprise.tickets")
+        .await
+        .unwrap();
+    let vanish = async {
+        let waiting = "SELECT count(*) FROM pg_stat_activity \
+                       WHERE datname = current_database() AND wait_event = 'relation'";
+        eventually("the write", async || {
+            (database.scalar::<i64>(waiting).await > 0).then_some(())
+        })
+        .await;
+        // The request is acknowledged by then, so the client has nothing to send again.
+        tokio::time::sleep(Duration::from_millis(500)).await;
+        proxy.vanish();
+        blocker.execute("COMMIT").await.unwrap();
+    };
+    let write = tokio::time::timeout(PATIENCE * 2, store.return_ticket(1));
+    assert!(tokio::join!(write, vanish).0.expect("it gives up").is_err());
+    assert_eq!(
+        save(&store, &instance(1, ""), (1, 1, 1)).await,
+        Saved::Durable
+    );
 }

@@ -10,7 +10,7 @@ mod task;
 pub use lexer::{Kind, Syntax, Token, tokens};
 pub use runner::{Answer, Fault, Runner, integer};
 pub use script::{Parameter, Statement, line_ends, parse};
-pub use task::{SqlDone, SqlRun, run_sql};
+pub use task::{SqlDone, SqlRun, fence_sql, run_sql};
 
 /// Such as `Statement 2 (INSERT), on line 5 of run,`. The rest of its text may hold a password.
 fn place(statement: &Statement, lines_down: usize) -> String {

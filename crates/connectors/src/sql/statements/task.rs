@@ -47,14 +47,8 @@ pub struct SqlDone {
 /// `None` means that [`Stop::Now`] canceled them. After that or a lost connection, a commit may
 /// still have landed, which the next attempt finds.
 pub async fn run_sql(run: SqlRun, stop: watch::Receiver<Stop>) -> Result<Option<SqlDone>> {
-    let claimant = Claimant {
-        feed_id: None,
-        key: run.checkpoint,
-        epoch: run.epoch,
-        attempt: run.attempt,
-    };
     let mut task = Task {
-        keeper: Keeper::anywhere(&run.statements.database, claimant)?,
+        keeper: run.keeper()?,
         dialect: Dialect::of(&run.statements.database)?,
     };
     let done = tokio::select! {
@@ -64,6 +58,29 @@ pub async fn run_sql(run: SqlRun, stop: watch::Receiver<Stop>) -> Result<Option<
     };
     task.keeper.close().await;
     done
+}
+
+/// Ends the sessions that this attempt has under an earlier epoch, and refuses their commit.
+pub async fn fence_sql(run: &SqlRun) -> Result<()> {
+    let mut keeper = run.keeper()?;
+    let fenced = match run.statements.transaction {
+        true => keeper.fence().await.map(drop),
+        false => keeper.displace().await,
+    };
+    keeper.close().await;
+    fenced
+}
+
+impl SqlRun {
+    fn keeper(&self) -> Result<Keeper> {
+        let claimant = Claimant {
+            feed_id: None,
+            key: self.checkpoint.clone(),
+            epoch: self.epoch,
+            attempt: self.attempt,
+        };
+        Keeper::anywhere(&self.statements.database, claimant)
+    }
 }
 
 struct Task {

@@ -47,6 +47,7 @@ pub(super) fn run(
         dir: PathBuf::from(&driver.version.stored.dir),
         draft_name: format!(".reprise-{}-{}.part", driver.instance.id, attempt.task),
         is_stopped: is_stopped.clone(),
+        engine: driver.engine.clone(),
     };
     async move {
         let log = Log::open(&running.engine, &running.log);

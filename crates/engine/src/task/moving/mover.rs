@@ -10,6 +10,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
+    time::Duration,
 };
 
 use machine::{FileToMove, MoveRecord};
@@ -20,16 +21,18 @@ use rustix::{
 };
 
 use super::refused;
-use crate::{crash_point::crash_point, task::log::Log};
+use crate::{Engine, crash_point::crash_point, task::log::Log};
 
 /// How much is copied or compared between two looks for an order to stop.
 const CHUNK_BYTES: u64 = 4 * 1024 * 1024;
+const LEASE_CHECK: Duration = Duration::from_millis(50);
 
 pub(super) struct Mover {
     pub dir: PathBuf,
     /// Of a copy that is not yet whole. It is hidden from globs, and the next attempt reuses it.
     pub draft_name: String,
     pub is_stopped: Arc<AtomicBool>,
+    pub engine: Arc<Engine>,
 }
 
 impl Mover {
@@ -162,6 +165,7 @@ impl Mover {
         let _ = copy.set_permissions(found.permissions());
         let _ = found.modified().and_then(|time| copy.set_modified(time));
         copy.sync_all()?;
+        self.go_on()?;
         require_unchanged(from, found)
     }
 
@@ -182,11 +186,15 @@ impl Mover {
         }
     }
 
+    /// Waits while the lease is not held, since a folder cannot refuse a node that has been replaced.
     fn go_on(&self) -> io::Result<()> {
-        match self.is_stopped.load(Ordering::Relaxed) {
-            true => Err(io::Error::other("the task was stopped")),
-            false => Ok(()),
+        while !self.is_stopped.load(Ordering::Relaxed) {
+            if self.engine.guardian.is_lease_held() {
+                return Ok(());
+            }
+            std::thread::sleep(LEASE_CHECK);
         }
+        Err(io::Error::other("the task was stopped"))
     }
 }
 
