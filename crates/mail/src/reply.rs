@@ -3,7 +3,10 @@
 use std::{error::Error as _, io, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD_NO_PAD};
-use lettre::transport::smtp::Error;
+use lettre::transport::smtp::{
+    Error,
+    response::{Response, Severity},
+};
 
 use crate::compose::one_line;
 
@@ -61,6 +64,28 @@ impl Listener {
             Ok(outcome) => outcome.map_err(|error| self.fault(&error)),
             Err(_) => Err(Fault::Silent(limit)),
         }
+    }
+
+    /// lettre takes "go on" and "done" alike for success, though each command has just one of them.
+    pub async fn expect(
+        &self,
+        expected: Severity,
+        limit: Duration,
+        exchange: impl Future<Output = Result<Response, Error>>,
+    ) -> Result<(), Fault> {
+        let reply = self.hear(limit, exchange).await?;
+        if reply.code().severity == expected {
+            return Ok(());
+        }
+        let said = format!(
+            "{} {}",
+            reply.code(),
+            reply.first_line().unwrap_or_default()
+        );
+        Err(Fault::Broken(format!(
+            "it said \"{}\" out of turn",
+            self.safe(said)
+        )))
     }
 
     fn fault(&self, error: &Error) -> Fault {

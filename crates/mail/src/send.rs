@@ -8,7 +8,8 @@ use lettre::{
         authentication::{Credentials, Mechanism},
         client::AsyncSmtpConnection,
         commands::{Data, Mail, Quit, Rcpt},
-        extension::{Extension, MailParameter},
+        extension::{Extension, MailBodyParameter, MailParameter},
+        response::Severity::{PositiveCompletion, PositiveIntermediate},
     },
 };
 use model::{Secret, SmtpSettings};
@@ -27,6 +28,7 @@ const COMMAND_LIMIT: Duration = Duration::from_secs(20);
 /// Servers scan a mail before they accept it, and giving up early would send it twice.
 const MESSAGE_LIMIT: Duration = Duration::from_secs(60);
 const QUIT_LIMIT: Duration = Duration::from_secs(1);
+const ONLY_ASCII: &str = "the server takes only ASCII addresses";
 const MECHANISMS: &[Mechanism] = &[Mechanism::Plain, Mechanism::Login];
 
 /// At least one recipient was accepted.
@@ -97,13 +99,7 @@ impl Session<'_> {
 
         let server = self.connection.server_info();
         let takes_utf8 = server.supports_feature(Extension::SmtpUtfEight);
-        let mut addresses = message.to.iter().chain([&self.settings.sender_email]);
-        let uses_utf8 = takes_utf8 && addresses.any(|address| !address.is_ascii());
-        let options = Vec::from_iter(uses_utf8.then_some(MailParameter::SmtpUtfEight));
-        let from = self.command(Mail::new(Some(sender.clone()), options)).await;
-        let advice = "Check that this account may send from the Sender Email Address.";
-        from.map_err(|fault| self.explain(Step::Sender, &fault, advice))?;
-
+        self.name_sender(sender, &message.to, takes_utf8).await?;
         let (accepted, refused) = self.name_recipients(&message.to, takes_utf8).await?;
         let advice = "Check the mail's size and content against the server's rules.";
         let data = compose(message, sender, &self.settings.sender_alias, &accepted)
@@ -131,11 +127,36 @@ impl Session<'_> {
         let user = username(self.settings);
         let credentials = Credentials::new(user.to_owned(), password.to_owned());
         let exchange = self.connection.auth(MECHANISMS, &credentials);
-        let outcome = self.listener.hear(COMMAND_LIMIT, exchange).await;
+        let outcome = self
+            .listener
+            .expect(PositiveCompletion, COMMAND_LIMIT, exchange)
+            .await;
         let advice = format!("Check the Sender Email Password, and the user name {user}.");
-        outcome
-            .map(drop)
-            .map_err(|fault| self.explain(Step::LogIn, &fault, &advice))
+        outcome.map_err(|fault| self.explain(Step::LogIn, &fault, &advice))
+    }
+
+    async fn name_sender(
+        &mut self,
+        sender: &Address,
+        to: &[String],
+        takes_utf8: bool,
+    ) -> Result<(), SendError> {
+        let is_ascii = self.settings.sender_email.is_ascii();
+        if !is_ascii && !takes_utf8 {
+            let advice = "Use another Sender Email Address.";
+            return Err(SendError::new(Step::Sender, ONLY_ASCII, advice));
+        }
+        let mut options = Vec::new();
+        if takes_utf8 && !(is_ascii && to.iter().all(|address| address.is_ascii())) {
+            options.push(MailParameter::SmtpUtfEight);
+            // The headers have those addresses too, as they are.
+            if (self.connection.server_info()).supports_feature(Extension::EightBitMime) {
+                options.push(MailParameter::Body(MailBodyParameter::EightBitMime));
+            }
+        }
+        let from = self.command(Mail::new(Some(sender.clone()), options)).await;
+        let advice = "Check that this account may send from the Sender Email Address.";
+        from.map_err(|fault| self.explain(Step::Sender, &fault, advice))
     }
 
     async fn name_recipients(
@@ -152,9 +173,7 @@ impl Session<'_> {
         {
             let why = match parse_address(text) {
                 Err(_) => "not an email address".to_owned(),
-                Ok(_) if !text.is_ascii() && !takes_utf8 => {
-                    "the server takes only ASCII addresses".to_owned()
-                }
+                Ok(_) if !text.is_ascii() && !takes_utf8 => ONLY_ASCII.to_owned(),
                 Ok(address) => match self.command(Rcpt::new(address.clone(), vec![])).await {
                     Ok(()) => {
                         accepted.push(address);
@@ -181,14 +200,21 @@ impl Session<'_> {
     }
 
     async fn transmit(&mut self, data: &[u8]) -> Result<(), Fault> {
-        self.command(Data).await?;
+        let exchange = self.connection.command(Data);
+        self.listener
+            .expect(PositiveIntermediate, COMMAND_LIMIT, exchange)
+            .await?;
         let exchange = self.connection.message(data);
-        self.listener.hear(MESSAGE_LIMIT, exchange).await.map(drop)
+        self.listener
+            .expect(PositiveCompletion, MESSAGE_LIMIT, exchange)
+            .await
     }
 
     async fn command(&mut self, command: impl Display) -> Result<(), Fault> {
         let exchange = self.connection.command(command);
-        self.listener.hear(COMMAND_LIMIT, exchange).await.map(drop)
+        self.listener
+            .expect(PositiveCompletion, COMMAND_LIMIT, exchange)
+            .await
     }
 
     /// Some faults are not the doing of the step that met them.

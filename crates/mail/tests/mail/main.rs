@@ -4,6 +4,7 @@ mod connection;
 mod log_in;
 mod message;
 mod real_server;
+mod replies;
 mod settings;
 
 use mail::{Delivery, Message, SendError, Step};
