@@ -59,6 +59,14 @@ async fn a_connection_lost_at_any_call_is_an_agent_failure_that_loses_and_repeat
         (Call::Commit, 1, Fault::Break),
         (Call::Commit, 1, Fault::BreakAfter),
         (Call::Commit, 1, Fault::Reason(mq::MQRC_BACKED_OUT)),
+        (Call::Commit, 1, Fault::Reason(mq::MQRC_OUTCOME_PENDING)),
+        (Call::Open, 1, Fault::Reason(mq::MQRC_CF_NOT_AVAILABLE)),
+        (
+            Call::Open,
+            1,
+            Fault::Reason(mq::MQRC_CF_STRUC_LIST_HDR_IN_USE),
+        ),
+        (Call::Get, 130, Fault::Reason(mq::MQRC_CF_STRUC_IN_USE)),
     ] {
         let (rig, queue) = with_orders(230).await;
         queue.manager().fail(call, nth, fault);

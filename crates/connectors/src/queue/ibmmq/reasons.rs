@@ -45,6 +45,14 @@ pub fn failure(place: &Place, queue: &str, reason: Reason) -> Failure {
             "gave up the unit of work",
             "Its messages will come again. Check its log space, or lower commit_rows.",
         ),
+        mq::MQRC_CF_NOT_AVAILABLE
+        | mq::MQRC_CF_STRUC_IN_USE
+        | mq::MQRC_CF_STRUC_LIST_HDR_IN_USE
+        | mq::MQRC_OUTCOME_PENDING => (
+            Passing,
+            &format!("cannot reach the coupling facility of the shared queue {queue} now"),
+            "That usually passes. If it does not, look at the queue manager's log.",
+        ),
         mq::MQRC_OBJECT_IN_USE | mq::MQRC_OBJECT_CHANGED => (
             Passing,
             &format!("says that another program holds or has changed the queue {queue}"),
