@@ -1,6 +1,8 @@
 //! Expressions, through the public API.
 
+mod damaged;
 mod dates;
+mod fuzz;
 mod generator;
 mod limits;
 mod logic;
