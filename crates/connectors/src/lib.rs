@@ -38,7 +38,7 @@ pub use file::{has_wildcards, matching_files};
 pub use inbox::{correct_reject, discard_rejects, rejects};
 pub use load::{abandon, fence, load, reset};
 pub use preview::preview;
-pub use queue::{feed_id, remove_recovery_files};
+pub use queue::{feed_id, parsing as queue_parsing, remove_recovery_files};
 pub use request::*;
 pub use resend::resend_rejects;
 pub use sql::{SqlDone, SqlRun, fence_sql, own_ledger_definition, run_sql, test_connection};

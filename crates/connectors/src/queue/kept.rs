@@ -94,7 +94,7 @@ impl KeptMessages {
         let (size, file) = (file.metadata().map_err(fail)?.len(), Arc::new(file));
         let again = move || {
             let mut records = Records::new(FromStart(file.clone(), 0), size);
-            let messages = std::iter::from_fn(move || match records.next() {
+            let messages = std::iter::from_fn(move || match records.read() {
                 Ok(Next::Message(message)) => Some(Ok(message)),
                 Ok(Next::End) => None,
                 Ok(Next::Torn(_) | Next::Damaged) => Some(Err(crashed())),

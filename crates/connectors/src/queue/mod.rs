@@ -33,6 +33,13 @@ use crate::halt::Halt;
 use crate::request::{Database, Site, Stop};
 use crate::source::Source;
 
+/// For the tests that give the parser damaged recovery files.
+#[doc(hidden)]
+pub mod parsing {
+    pub use super::message::Message;
+    pub use super::record::{Next, Records, SIGNATURE, encode};
+}
+
 /// It connects only when it needs a message from the broker.
 pub fn open(
     site: &Site,

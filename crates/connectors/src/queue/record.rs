@@ -72,7 +72,8 @@ pub enum Next {
 }
 
 pub struct Records<R> {
-    input: BufReader<R>,
+    /// An attempt that has not yet heard that it is over may still be adding to the file.
+    input: BufReader<io::Take<R>>,
     size: u64,
     /// Where the next record starts.
     pub offset: u64,
@@ -88,7 +89,7 @@ impl Records<File> {
 impl<R: Read> Records<R> {
     pub fn new(input: R, size: u64) -> Self {
         Self {
-            input: BufReader::with_capacity(256 << 10, input),
+            input: BufReader::with_capacity(256 << 10, input.take(size)),
             size,
             offset: 0,
         }
@@ -102,9 +103,10 @@ impl<R: Read> Records<R> {
         Ok(taken)
     }
 
-    /// After a power cut, what was written and never synced may read as zeros.
+    /// After a power cut, what was written and never synced may read as zeros. They can begin
+    /// at any byte of the part that was `read`.
     fn torn_if_blank(&mut self, read: &[u8]) -> io::Result<Next> {
-        let mut is_blank = read.iter().all(|byte| *byte == 0);
+        let mut is_blank = read.last().is_none_or(|byte| *byte == 0);
         for byte in (&mut self.input).bytes() {
             is_blank &= byte? == 0;
         }
@@ -118,7 +120,7 @@ impl<R: Read> Records<R> {
         }
     }
 
-    pub fn next(&mut self) -> io::Result<Next> {
+    pub fn read(&mut self) -> io::Result<Next> {
         if self.offset == 0 {
             match self.take(SIGNATURE.len())? {
                 start if start == SIGNATURE => self.offset = SIGNATURE.len() as u64,
@@ -139,7 +141,7 @@ impl<R: Read> Records<R> {
         }
         let is_whole = head[8..] == xxh3_64(&content).to_le_bytes();
         let Some(message) = is_whole.then(|| decode(&content)).flatten() else {
-            return self.torn_if_blank(&content[length.saturating_sub(8)..]);
+            return self.torn_if_blank(&content);
         };
         self.offset += (HEAD_BYTES + length) as u64;
         Ok(Next::Message(message))

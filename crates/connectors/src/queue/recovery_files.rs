@@ -172,7 +172,7 @@ impl RecoveryFiles {
             Some(records) => records,
             none => none.insert(Records::of_file(File::open(path)?)?),
         };
-        let next = records.next()?;
+        let next = records.read()?;
         let offset = records.offset;
         if matches!(next, Next::Damaged) {
             self.reading = None;

@@ -33,8 +33,12 @@ pub fn at(url: &str) -> Database {
     }
 }
 
-/// Each table is its name, and then the columns to leave out, with spaces between.
 pub fn log_of(database: Database, tables: &[&str]) -> Box<dyn Log> {
+    connectors::changes::mysql::open(subscription_to(database, tables)).unwrap()
+}
+
+/// Each table is its name, and then the columns to leave out, with spaces between.
+pub fn subscription_to(database: Database, tables: &[&str]) -> Subscription {
     let tables = tables.iter().map(|table| {
         let mut words = table.split(' ').map(str::to_owned);
         CapturedTable {
@@ -43,12 +47,11 @@ pub fn log_of(database: Database, tables: &[&str]) -> Box<dyn Log> {
             exclude: words.collect(),
         }
     });
-    let subscription = Subscription {
+    Subscription {
         database,
         tables: tables.collect(),
         id: format!("{:032x}", fastrand::u128(..)),
-    };
-    connectors::changes::mysql::open(subscription).unwrap()
+    }
 }
 
 pub fn assert_fails<T>(result: Result<T, Failure>, class: FailureClass, part: &str) {

@@ -192,6 +192,48 @@ async fn json_is_spelled_as_the_server_spells_it() {
 }
 
 #[tokio::test]
+async fn values_at_the_edges_of_their_encodings_are_the_same_by_both_paths() {
+    let members = |count: u32| Vec::from_iter((0..count).map(|it| format!("'m{it}'"))).join(",");
+    let (wide_enum, wide_set) = (
+        format!("enum({})", members(300)),
+        format!("set({})", members(64)),
+    );
+    let cases = [
+        (wide_enum.as_str(), "300"),
+        (wide_set.as_str(), "'m0,m63'"),
+        ("set('','a','b')", "7"),
+        ("enum('a','b') CHARACTER SET binary", "'b'"),
+        ("set('a','é') CHARACTER SET utf16", "3"),
+        ("enum('a','é') CHARACTER SET utf32", "2"),
+        ("char(0)", "''"),
+        ("binary(0)", "''"),
+        ("binary(255)", "'a'"),
+        ("char(64)", "repeat('😀', 64)"),
+        ("varchar(255) CHARACTER SET latin1", "repeat('é', 255)"),
+        ("varchar(256) CHARACTER SET latin1", "'é'"),
+        ("char(3) CHARACTER SET swe7", "'Å'"),
+        ("bit(8)", "255"),
+        ("bit(9)", "256"),
+        ("double(10,2)", "-0.1"),
+        ("double", "-0e0"),
+        ("decimal(1,0)", "-9"),
+        ("decimal(10,1)", "-0.01"),
+        ("time(2)", "'-00:00:01.01'"),
+        ("time(3)", "'-00:00:00.999'"),
+        ("time(5)", "'-838:59:58.99999'"),
+        ("datetime(1)", "'1000-01-01 00:00:00.9'"),
+        ("timestamp(5) NULL", "'2026-01-15 10:00:00.00001'"),
+    ];
+    let columns = (0..).zip(cases).map(|(at, it)| format!("c{at} {}", it.0));
+    let create = format!("CREATE TABLE t ({})", Vec::from_iter(columns).join(", "));
+    let insert = format!("INSERT INTO t VALUES ({})", cases.map(|it| it.1).join(", "));
+    for flavour in FLAVOURS {
+        let mut reading = Reading::new(flavour, &create, &["t"]).await;
+        assert_eq!(assert_paths_agree(&mut reading, &insert).await.len(), 1);
+    }
+}
+
+#[tokio::test]
 async fn generated_and_invisible_columns_arrive_and_excluded_ones_do_not() {
     for flavour in FLAVOURS {
         let indexed = match flavour {

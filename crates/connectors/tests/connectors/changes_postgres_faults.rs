@@ -215,3 +215,15 @@ async fn a_log_file_that_cannot_be_opened_is_a_failure_that_may_pass() {
     server.shell(&format!("chmod 600 data/pg_wal/{file}"));
     assert_eq!(reading.changes().await, ["insert 0: 1|a"]);
 }
+
+#[tokio::test]
+async fn the_server_is_told_the_time_of_each_status() {
+    let source = Source::new(KEYED, &["t"]).await;
+    let mut reading = source.begin().await;
+    let tail = reading.tail().await;
+    let recent = "pg_stat_replication JOIN pg_replication_slots ON active_pid = pid
+        WHERE slot_name = '$NAME' AND abs(extract(epoch FROM now() - reply_time)) < 60";
+    let is_told = async || (source.count(recent).await == 1).then_some(());
+    eventually("a status has the present time", is_told).await;
+    tail.close().await;
+}

@@ -1,5 +1,6 @@
 //! Loads of real files into real SQLite, PostgreSQL, MariaDB and MySQL databases.
 
+mod amqp;
 mod archives;
 mod capture_changes;
 mod capture_recovery;
@@ -23,6 +24,9 @@ mod changes_postgres_values;
 mod conformance;
 mod conventions;
 mod created_types;
+mod damaged_binlogs;
+mod damaged_pgoutput;
+mod damaged_recovery_files;
 mod expressions;
 mod file_forms;
 mod file_places;
@@ -31,6 +35,8 @@ mod file_rig;
 mod file_target;
 mod file_values;
 mod flaws;
+#[path = "../../../expression/tests/expression/fuzz.rs"]
+mod fuzz;
 mod globs;
 mod headers;
 mod ibmmq;

@@ -98,12 +98,14 @@ impl Definition {
             };
             let mut field = read_catalogue::field(&sent, wire);
             declared.refine(&mut field, &mut wire);
+            // MariaDB names it for an ENUM or a SET of bytes, and for no other type.
+            let charset = declared.charset().filter(|it| *it != "binary");
             columns.push(Column {
                 field,
                 wire,
                 data_type: declared.data_type().to_owned(),
                 declared: declared.column_type().to_owned(),
-                charset: declared.charset().map(str::to_owned),
+                charset: charset.map(str::to_owned),
                 starts_null: declared.starts_null(),
             });
         }

@@ -11,6 +11,8 @@ pub const FORMAT: u8 = 15;
 const TAGGED_GTID: u8 = 42;
 /// The sender made it, and the file does not have it.
 const ARTIFICIAL: u16 = 0x20;
+/// A reader that does not know its type may pass over it.
+const IGNORABLE: u16 = 0x80;
 /// No event that a server writes is longer.
 const MAX_INFLATED_BYTES: u64 = 1 << 30;
 
@@ -96,6 +98,10 @@ pub fn is_made_up(event: &Event) -> bool {
     let header = event.header();
     header.flags_raw() & ARTIFICIAL != 0
         || matches!(Kind::of(header.event_type_raw()), Kind::Heartbeat)
+}
+
+pub fn is_ignorable(event: &Event) -> bool {
+    event.header().flags_raw() & IGNORABLE != 0
 }
 
 /// What MySQL's GTID event says of its transaction.
@@ -201,6 +207,7 @@ fn inflated(mut rest: Cursor<'_>, is_compressed: bool) -> Option<Cow<'_, [u8]>> 
     }
     let length_bytes = usize::from(rest.byte()? & 7);
     let (length, mut whole) = (big_endian(rest.take(length_bytes)?), Vec::new());
-    let mut zlib = flate2::bufread::ZlibDecoder::new(rest.0).take(MAX_INFLATED_BYTES);
+    let most = length.min(MAX_INFLATED_BYTES) + 1;
+    let mut zlib = flate2::bufread::ZlibDecoder::new(rest.0).take(most);
     (zlib.read_to_end(&mut whole).ok()? as u64 == length).then_some(whole.into())
 }

@@ -5,7 +5,7 @@ use mysql_async::binlog::events::Event;
 
 use super::cursor::Cursor;
 use super::drifts::needs_copy;
-use super::event::{Announcement, Kind, Query};
+use super::event::{Announcement, Kind, Query, is_ignorable};
 use super::place::offset_of;
 use super::reader::Reader;
 use super::rows::names_of;
@@ -74,6 +74,7 @@ impl Reader<'_> {
                     self.commit(event).await?;
                 }
             }
+            Kind::Unknown if is_ignorable(event) => {}
             Kind::Unknown => return Err(self.bad(&format!("an event of the unknown type {code}"))),
             Kind::Harmless | Kind::Format | Kind::Rotate | Kind::Heartbeat => {}
         }

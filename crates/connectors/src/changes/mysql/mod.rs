@@ -38,6 +38,17 @@ use crate::fault::Result;
 use crate::sql::mysql::read::SERVER_IDENTITY;
 use crate::sql::source::only_text;
 
+/// For the tests that give the parsers damaged events.
+#[doc(hidden)]
+pub mod parsing {
+    pub use super::delivery::{Delivery, Outlet};
+    pub use super::event::Kind;
+    pub use super::place::Start;
+    pub use super::reader::Reader;
+    pub use super::source::{Link, Source};
+    pub use super::stream::Stream;
+}
+
 struct Binlog {
     source: Arc<Source>,
     link: Link,

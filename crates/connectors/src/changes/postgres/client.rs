@@ -4,6 +4,7 @@ use std::io;
 use std::time::Duration;
 
 use bytes::{BufMut, BytesMut};
+use model::Timestamp;
 use postgres_protocol::authentication::md5_hash;
 use postgres_protocol::authentication::sasl::{ChannelBinding, SCRAM_SHA_256, ScramSha256};
 use postgres_protocol::message::frontend;
@@ -12,7 +13,7 @@ use tokio::time::timeout;
 
 use super::control::unreached;
 use super::frames::Frames;
-use super::message::Message;
+use super::message::{EPOCH_MICROS, Message};
 use super::slot::WAIT_FOR_WRITERS;
 use super::socket::{Settings, Socket};
 use crate::fault::Result;
@@ -54,9 +55,10 @@ impl Requests {
         wants_reply: bool,
     ) -> io::Result<()> {
         let mut status = vec![b'r'];
-        for field in [received, flushed, flushed, 0] {
+        for field in [received, flushed, flushed] {
             status.put_u64(field);
         }
+        status.put_i64(Timestamp::now().as_microsecond() - EPOCH_MICROS);
         status.push(wants_reply.into());
         self.send(|out| frontend::CopyData::new(&status[..]).map(|it| it.write(out)))
             .await

@@ -5,15 +5,12 @@ use std::collections::BTreeMap;
 use model::{Failure, Timestamp};
 
 use super::drift::PARTITION_IS_GONE;
-use super::message::Message;
+use super::message::{EPOCH_MICROS, Message};
 use super::place::{Lsn, Mark, Witness};
 use super::relations::{Description, Relation, Relations};
 use super::rows;
 use crate::changes::log::{Drift, Event, Gulp, position_lost};
 use crate::fault::{Result, refused};
-
-/// PostgreSQL counts from the year 2000.
-const EPOCH_MICROS: i64 = 946_684_800_000_000;
 
 /// What a transaction is still to give.
 #[derive(Clone, Copy, PartialEq)]

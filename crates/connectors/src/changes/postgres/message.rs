@@ -1,5 +1,8 @@
 //! Takes the fields off the front of a message. `None` is a message that ends too soon.
 
+/// PostgreSQL counts from the year 2000.
+pub const EPOCH_MICROS: i64 = 946_684_800_000_000;
+
 #[derive(Clone, Copy)]
 pub struct Message<'a>(pub &'a [u8]);
 

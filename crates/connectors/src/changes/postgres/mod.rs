@@ -33,6 +33,16 @@ use crate::fault::Result;
 use crate::sql::postgres::read::SERVER_IDENTITY;
 use crate::sql::source::only_text;
 
+/// For the tests that give the parsers damaged messages.
+#[doc(hidden)]
+pub mod parsing {
+    pub use super::control::Control;
+    pub use super::decoder::Decoder;
+    pub use super::message::Message;
+    pub use super::place::Mark;
+    pub use super::relations::Relations;
+}
+
 struct PostgresLog {
     control: Control,
     /// The server's process for the last tail, which outlives a tail that was dropped.

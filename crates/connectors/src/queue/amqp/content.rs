@@ -4,6 +4,7 @@ use fe2o3_amqp::types::messaging::{self, Body, MessageId};
 use fe2o3_amqp::types::primitives::{LazyValue, Timestamp, Uuid, Value};
 use serde_json::Value as Json;
 
+use super::depth::check_depth;
 use crate::fault::Result;
 use crate::queue::message::{Message, check_size, timestamp_text};
 
@@ -43,20 +44,12 @@ fn bytes_of(body: Body<LazyValue>) -> std::result::Result<Vec<u8>, (Vec<u8>, Str
         Body::Value(value) => (vec![value.0], false),
         Body::Sequence(sections) => (sections.into_iter().flat_map(|it| it.0).collect(), true),
     };
-    let decoded = values
-        .iter()
-        .map(|it| serde_amqp::from_slice::<Value>(it.as_slice()));
+    let decoded = values.iter().map(|it| decode(it.as_slice()));
     let mut decoded = decoded
         .collect::<std::result::Result<Vec<_>, _>>()
-        .map_err(|error| {
-            (
-                values
-                    .iter()
-                    .flat_map(LazyValue::as_slice)
-                    .copied()
-                    .collect(),
-                error.to_string(),
-            )
+        .map_err(|flaw| {
+            let encoded = values.iter().flat_map(LazyValue::as_slice);
+            (encoded.copied().collect(), flaw)
         })?;
     let value = if is_sequence {
         Value::List(decoded)
@@ -69,6 +62,11 @@ fn bytes_of(body: Body<LazyValue>) -> std::result::Result<Vec<u8>, (Vec<u8>, Str
         Value::Binary(bytes) => bytes.into_vec(),
         other => json_of(other).to_string().into_bytes(),
     })
+}
+
+fn decode(value: &[u8]) -> std::result::Result<Value, String> {
+    check_depth(value)?;
+    serde_amqp::from_slice(value).map_err(|error| error.to_string())
 }
 
 fn id_text(id: MessageId) -> Option<String> {

@@ -12,6 +12,7 @@ use fe2o3_amqp::session::SessionHandle;
 use fe2o3_amqp::types::definitions::{AmqpError, ErrorCondition, SenderSettleMode};
 use fe2o3_amqp::types::messaging::Source;
 use fe2o3_amqp::types::primitives::Symbol;
+use fe2o3_amqp::types::sasl::SaslCode;
 use fe2o3_amqp::{Connection, Receiver, Session};
 use model::{Failure, FailureClass};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -78,9 +79,7 @@ async fn connect(broker: &Database, address: &Address) -> Result<(ConnectionHand
         .sasl_profile(log_in)
         .open_with_stream(socket);
     let connection = opening.await.map_err(|error| match error {
-        OpenError::SaslError { .. } => refused(format!(
-            "The broker at {address} refused the log-in. Check the user and the password."
-        )),
+        OpenError::SaslError { code, .. } => not_logged_in(address, code),
         OpenError::ProtocolHeaderMismatch(_) => refused(format!(
             "The server at {address} does not speak AMQP 1.0. Check the port, and whether the url \
              should start with amqps://. RabbitMQ must be version 4 or later."
@@ -88,6 +87,22 @@ async fn connect(broker: &Database, address: &Address) -> Result<(ConnectionHand
         error => lost(address, &error),
     })?;
     Ok((connection, is_rabbit.get().is_some()))
+}
+
+fn not_logged_in(address: &Address, code: SaslCode) -> Failure {
+    let class = match code {
+        SaslCode::Sys | SaslCode::SysTemp => FailureClass::AgentConnection,
+        SaslCode::SysPerm => FailureClass::Other,
+        SaslCode::Ok | SaslCode::Auth => {
+            return refused(format!(
+                "The broker at {address} refused the log-in. Check the user and the password."
+            ));
+        }
+    };
+    let message = format!(
+        "The broker at {address} could not check the log-in, for an error of its own. Look at its log."
+    );
+    Failure::new(class, message)
 }
 
 /// Connects and logs in, and opens no queue.

@@ -1,6 +1,7 @@
 //! A queue of any AMQP 1.0 broker.
 
 mod content;
+mod depth;
 mod link;
 mod socket;
 

@@ -12,6 +12,8 @@ use crate::sql::source::write_integer;
 
 /// The server allows 100.
 const MAX_DEPTH: usize = 128;
+/// No byte of a document has a longer spelling, unless two of its offsets lead to the same value.
+const MAX_TEXT_PER_BYTE: usize = 8;
 /// A double with more digits before its point, or as many zeros after it, has an exponent.
 const MAX_PLAIN_DIGITS: i32 = 15;
 /// They make a line of base 64.
@@ -23,17 +25,32 @@ const UINT16: u8 = 6;
 const INT32: u8 = 7;
 const UINT32: u8 = 8;
 
+/// What is left for a value. Offsets may lead in a circle, or double the text at each level.
+#[derive(Clone, Copy)]
+struct Room {
+    levels: usize,
+    /// The length that the output may reach.
+    end: usize,
+}
+
 pub fn write(out: &mut Vec<u8>, document: &[u8]) -> Option<()> {
+    let room = Room {
+        levels: MAX_DEPTH,
+        end: out.len() + MAX_TEXT_PER_BYTE * document.len(),
+    };
     match document {
-        [] => write_value(out, LITERAL, &[0], 0),
-        [kind, value @ ..] => write_value(out, *kind, value, 0),
+        [] => write_value(out, LITERAL, &[0], room),
+        [kind, value @ ..] => write_value(out, *kind, value, room),
     }
 }
 
-fn write_value(out: &mut Vec<u8>, kind: u8, bytes: &[u8], depth: usize) -> Option<()> {
+fn write_value(out: &mut Vec<u8>, kind: u8, bytes: &[u8], room: Room) -> Option<()> {
     let mut value = Cursor(bytes);
     match kind {
-        0..=3 if depth < MAX_DEPTH => write_members(out, kind, bytes, depth + 1)?,
+        0..=3 => {
+            let levels = room.levels.checked_sub(1)?;
+            write_members(out, kind, bytes, Room { levels, ..room })?;
+        }
         LITERAL => out.extend(
             ["null", "true", "false"]
                 .get(value.byte()? as usize)?
@@ -54,7 +71,7 @@ fn write_value(out: &mut Vec<u8>, kind: u8, bytes: &[u8], depth: usize) -> Optio
 }
 
 /// Of an object or an array, small or large.
-fn write_members(out: &mut Vec<u8>, kind: u8, bytes: &[u8], depth: usize) -> Option<()> {
+fn write_members(out: &mut Vec<u8>, kind: u8, bytes: &[u8], room: Room) -> Option<()> {
     let (is_object, is_large) = (kind < 2, kind % 2 == 1);
     let (width, mut entries) = (if is_large { 4 } else { 2 }, Cursor(bytes));
     let count = entries.number(width)? as usize;
@@ -75,7 +92,7 @@ fn write_members(out: &mut Vec<u8>, kind: u8, bytes: &[u8], depth: usize) -> Opt
             (LITERAL | INT16 | UINT16, _) | (INT32 | UINT32, true) => entries.take(width)?,
             _ => bytes.get(entries.number(width)? as usize..)?,
         };
-        write_value(out, kind, value, depth)?;
+        write_value(out, kind, value, room).filter(|()| out.len() <= room.end)?;
     }
     out.push(if is_object { b'}' } else { b']' });
     Some(())

@@ -99,7 +99,8 @@ impl Layout {
             }
         }
         let null_bytes = count.div_ceil(8);
-        Some(Image {
+        // A row of no columns takes no bytes, so an event would have them without end.
+        (count > 0).then_some(Image {
             present,
             null_bytes,
             is_old,

@@ -135,7 +135,7 @@ pub fn count_bytes(max_bytes: usize) -> usize {
 impl Storage {
     fn read(code: u8, details: &mut Cursor) -> Option<Self> {
         let mut detail = || details.byte();
-        Some(match code {
+        let storage = match code {
             1 => Self::Integer(1),
             2 => Self::Integer(2),
             9 => Self::Integer(3),
@@ -167,7 +167,22 @@ impl Storage {
             },
             255 => Self::Geometry(detail()?.into()),
             _ => return None,
-        })
+        };
+        storage.is_possible().then_some(storage)
+    }
+
+    /// The decoders rely on these sizes.
+    fn is_possible(self) -> bool {
+        use Storage::*;
+        match self {
+            Float(bytes) => matches!(bytes, 4 | 8),
+            Bits(bytes) | Enum(bytes) | Set(bytes) => bytes <= 8,
+            Time { places } | DateTime { places } | Timestamp { places } => places <= 6,
+            Blob(count) | Compressed(count) | Geometry(count) | Json(count) => {
+                matches!(count, 1..=4)
+            }
+            Integer(_) | Decimal { .. } | Year | Date | Char { .. } | Varying(_) => true,
+        }
     }
 
     /// Whether a column that the catalogue calls `data_type` is stored so.

@@ -1,0 +1,49 @@
+//! Checks how deep an encoded value is. The library decodes by recursion with no limit, so one
+//! message could overflow the stack, and again at each of its deliveries.
+
+const MAX_LEVELS: usize = 64;
+const TOO_DEEP: &str = "its body has more than 64 levels";
+const MALFORMED: &str = "its body is not valid AMQP";
+const DESCRIBED: u8 = 0;
+
+type Checked<T> = Result<T, &'static str>;
+
+pub fn check_depth(mut value: &[u8]) -> Checked<()> {
+    skip(&mut value, 1, MAX_LEVELS)
+}
+
+/// Passes over a type's code, and `count` values of that type.
+fn skip(rest: &mut &[u8], count: usize, levels: usize) -> Checked<()> {
+    let inner = levels.checked_sub(1).ok_or(TOO_DEEP);
+    let code = take(rest, 1)?[0];
+    // The upper half of a code gives the layout, and with it the width of a size or a count.
+    let (layout, width) = (code >> 4, if code & 0x10 == 0 { 1 } else { 4 });
+    match layout {
+        _ if code == DESCRIBED => skip(rest, 1, inner?).and_then(|()| skip(rest, count, inner?)),
+        0x4 => Ok(()),
+        0x5..=0x9 => take(rest, count << (layout - 0x5)).map(drop),
+        0xA | 0xB => (0..count).try_for_each(|_| sized(rest, width).map(drop)),
+        0xC..=0xF => (0..count).try_for_each(|_| {
+            let (mut content, is_array) = (sized(rest, width)?, layout >= 0xE);
+            match number(&mut content, width)? {
+                items @ 1.. if is_array => skip(&mut content, items, inner?),
+                items => (0..items).try_for_each(|_| skip(&mut content, 1, inner?)),
+            }
+        }),
+        _ => Err(MALFORMED),
+    }
+}
+
+fn take<'v>(rest: &mut &'v [u8], bytes: usize) -> Checked<&'v [u8]> {
+    rest.split_off(..bytes).ok_or(MALFORMED)
+}
+
+fn number(rest: &mut &[u8], width: usize) -> Checked<usize> {
+    let digits = take(rest, width)?.iter();
+    Ok(digits.fold(0, |sum, byte| sum << 8 | usize::from(*byte)))
+}
+
+fn sized<'v>(rest: &mut &'v [u8], width: usize) -> Checked<&'v [u8]> {
+    let size = number(rest, width)?;
+    take(rest, size)
+}
