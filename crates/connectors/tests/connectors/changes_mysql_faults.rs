@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use model::FailureClass::{AgentConnection, AgentProcess, Other, ReadAudit};
 use sqlx::Executor;
-use testkit::{Flavour, MySqlDatabase, Proxy};
+use testkit::{Flavour, MySqlDatabase, Proxy, eventually};
 
 use crate::changes_mysql_rig::*;
 
@@ -239,6 +239,32 @@ async fn a_second_reader_of_a_capture_ends_the_first_and_no_other_captures() {
             .await;
         assert_eq!(reading.read(&mut *others).await.unwrap(), ["0 + 1|a"]);
     }
+}
+
+#[tokio::test]
+async fn a_reader_that_has_stopped_reading_does_not_keep_out_the_next() {
+    // Together they are more than a tail and its sockets hold.
+    const ROWS: usize = 100;
+    let server = own_server(Flavour::MariaDb).await;
+    let create = "CREATE TABLE t (id int PRIMARY KEY, body longtext)";
+    let mut reading = Reading::on(&server, create, &["t"]).await;
+    let _frozen = reading.tail().await;
+    for id in 0..ROWS {
+        let insert = format!("INSERT INTO t VALUES ({id}, repeat('x', 600000))");
+        reading.source.execute(&insert).await;
+    }
+    // Later tests of this server then begin in a small file.
+    reading.source.execute("FLUSH BINARY LOGS").await;
+    let blocked = "SELECT state FROM information_schema.processlist
+        WHERE command = 'Binlog Dump' AND state = 'Writing to net'";
+    eventually("the server to wait for the reader", async || {
+        reading.source.column(blocked).await.pop()
+    })
+    .await;
+
+    reading.log.attach(&reading.place).await.unwrap();
+    let inserted = reading.changes().await.unwrap();
+    assert_eq!(inserted.len(), ROWS);
 }
 
 #[tokio::test]

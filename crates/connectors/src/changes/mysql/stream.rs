@@ -8,7 +8,7 @@ use model::{Failure, FailureClass};
 use mysql_async::binlog::BinlogChecksumAlg::BINLOG_CHECKSUM_ALG_CRC32 as CRC32;
 use mysql_async::binlog::events::Event;
 use mysql_async::prelude::Queryable;
-use mysql_async::{BinlogStream, BinlogStreamRequest, Error, IoError};
+use mysql_async::{BinlogStream, BinlogStreamRequest, Conn, Error, IoError};
 use tokio::time::timeout;
 
 use super::event::{FORMAT, is_made_up};
@@ -17,6 +17,7 @@ use super::place::FIRST_OFFSET;
 use super::source::{Source, of_reader};
 use crate::fault::{Result, refused, unreadable};
 use crate::sql::link::{broken, lost};
+use crate::sql::mysql::server::errors::{NO_SUCH_SESSION, NOT_OWN_SESSION};
 
 /// The server sends a heartbeat each second.
 const SILENCE: Duration = Duration::from_secs(20);
@@ -24,6 +25,8 @@ const SILENCE: Duration = Duration::from_secs(20);
 const SETTINGS: &str = "SET @mariadb_slave_capability = 4, @master_heartbeat_period = 1000000000,
     @source_heartbeat_period = 1000000000, net_write_timeout = 31536000
     /*M! , max_statement_time = 0 */";
+/// For a killed session to let go of its lock.
+const HANDOVER_SECONDS: u32 = 5;
 
 const CANNOT_READ_LOG: u16 = 1236;
 /// MariaDB's way to say that another reader has taken this one's id.
@@ -49,7 +52,7 @@ pub enum Break {
 impl Stream {
     pub async fn open(source: &Source, id: u32, file: &str, offset: u64) -> Result<Self> {
         let request = BinlogStreamRequest::new(id).with_filename(file.as_bytes());
-        let opened = Self::request(source, request.with_pos(offset)).await;
+        let opened = Self::request(source, id, request.with_pos(offset)).await;
         opened.map_err(|it| it.failure(source, FailureClass::AgentConnection))
     }
 
@@ -61,18 +64,21 @@ impl Stream {
 
     pub async fn is_allowed(source: &Source, id: u32) -> Result<bool> {
         let request = BinlogStreamRequest::new(id).with_pos(FIRST_OFFSET);
-        match Self::request(source, request).await {
+        match Self::request(source, id, request).await {
             Ok(_) => Ok(true),
             Err(Break::Driver(Error::Server(reply))) if DENIED.contains(&reply.code) => Ok(false),
             Err(other) => Err(other.failure(source, FailureClass::AgentConnection)),
         }
     }
 
-    async fn request(source: &Source, request: BinlogStreamRequest<'_>) -> Unbroken<Self> {
+    async fn request(source: &Source, id: u32, request: BinlogStreamRequest<'_>) -> Unbroken<Self> {
         let open = async {
             let mut connection = log_in(source).await.map_err(Break::LogIn)?;
             connection
                 .query_drop(SETTINGS)
+                .await
+                .map_err(Break::Driver)?;
+            take_over(&mut connection, id)
                 .await
                 .map_err(Break::Driver)?;
             let events = connection.get_binlog_stream(request).await;
@@ -96,6 +102,26 @@ impl Stream {
         let next = timeout(SILENCE, self.events.next()).await;
         next.map_or(Err(Break::Silence), checked)
     }
+}
+
+/// Ends the earlier reader with this id, which a named lock points to.
+///
+/// The server only asks that one to stop, and MariaDB then waits until it has. It never does while
+/// it is blocked in a write, as when its node is frozen or gone. `KILL` closes its socket.
+async fn take_over(connection: &mut Conn, id: u32) -> mysql_async::Result<()> {
+    let lock = format!("'reprise_reader_{id}'");
+    let find = format!("SELECT is_used_lock({lock})");
+    let holder: Option<Option<u64>> = connection.query_first(find).await?;
+    if let Some(holder) = holder.flatten() {
+        let kill = format!("KILL CONNECTION {holder}");
+        match connection.query_drop(kill).await {
+            Err(Error::Server(reply))
+                if [NO_SUCH_SESSION, NOT_OWN_SESSION].contains(&reply.code) => {}
+            killed => killed?,
+        }
+    }
+    let take = format!("DO get_lock({lock}, {HANDOVER_SECONDS})");
+    connection.query_drop(take).await
 }
 
 type Unbroken<T> = std::result::Result<T, Break>;
