@@ -12,7 +12,7 @@ from postgres import free_port, wait_for
 
 
 @contextmanager
-def server() -> Iterator[int]:
+def server(*settings: str) -> Iterator[int]:
     """Yields its port. The user root needs no password."""
     daemon = shutil.which("mariadbd", path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin"]))
     if daemon is None:
@@ -23,7 +23,8 @@ def server() -> Iterator[int]:
         install = ["mariadb-install-db", *options, "--auth-root-authentication-method=normal"]
         subprocess.run(install, check=True, capture_output=True)
         listen = ["--bind-address=127.0.0.1", f"--port={port}", f"--socket={folder}/socket"]
-        with subprocess.Popen([daemon, *options, *listen], stderr=subprocess.DEVNULL) as process:
+        command = [daemon, *options, *listen, *settings]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
             try:
                 wait_for(port, process)
                 yield port

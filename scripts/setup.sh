@@ -74,14 +74,19 @@ need_rust_linters() {
     rustup component add rustfmt clippy >&2
 }
 
-need_debian_test_tools() {
+need_debian_databases() {
     local missing=()
     has initdb || compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || missing+=(postgresql)
     # These are the programs of mariadb-server, without its system service.
     has mariadb-install-db && has my_print_defaults || missing+=(mariadb-server-core mariadb-client-core)
+    ((${#missing[@]} == 0)) || from_debian "${missing[@]}"
+}
+
+need_debian_test_tools() {
+    need_debian_databases
+    local missing=()
     has chromium || missing+=(chromium fonts-liberation)
     has shellcheck || missing+=(shellcheck)
-    python3 -c 'import ensurepip' &>/dev/null || missing+=(python3-venv)
     ((${#missing[@]} == 0)) || from_debian "${missing[@]}"
 }
 
@@ -108,14 +113,24 @@ need_node() {
     from_conda_forge node nodejs=22
 }
 
-# Leaves them in $tools/linters/bin.
-need_python_linters() {
-    local prefix=$tools/linters
-    is_installed "$prefix" "${python_linters[@]}" && return
-    say "Installing into $prefix: ${python_linters[*]}"
+# from_pypi FOLDER PACKAGE...: installs them once, in an environment under the tools folder.
+from_pypi() {
+    local prefix=$tools/$1
+    shift
+    is_installed "$prefix" "$@" && return
+    python3 -c 'import ensurepip' &>/dev/null || from_debian python3-venv
+    say "Installing into $prefix: $*"
     python3 -m venv --clear "$prefix"
-    "$prefix/bin/pip" install --quiet --disable-pip-version-check "${python_linters[@]}" >&2
-    mark_installed "$prefix" "${python_linters[@]}"
+    "$prefix/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+    mark_installed "$prefix" "$@"
+}
+
+need_python_linters() { from_pypi linters "${python_linters[@]}"; }
+
+need_campaign_python() { from_pypi campaign pika==1.3.2; }
+
+need_faketime() {
+    compgen -G '/usr/lib/*/faketime' >/dev/null || [[ -d /usr/lib/faketime ]] || from_debian libfaketime
 }
 
 # built_binary PROFILE: cargo is asked, because its settings can move the build folder.

@@ -1,0 +1,1 @@
+"""The crash campaign and the soak, which `scripts/campaign` runs."""
