@@ -16,6 +16,7 @@ use super::{
     reply::Either,
     table::{Routes, routes},
 };
+use crate::server::hang_up::unless_hung_up;
 
 pub fn routes() -> Routes {
     routes! { "Instances":
@@ -47,7 +48,8 @@ pub async fn maybe_wait(
     wait: bool,
 ) -> model::Result<InstanceView> {
     if wait && instance.state.is_live() {
-        call.service.wait(&call.caller, instance.id).await
+        let ended = unless_hung_up(call.service.wait(&call.caller, instance.id)).await;
+        ended.unwrap_or(Ok(instance))
     } else {
         Ok(instance)
     }

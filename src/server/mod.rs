@@ -1,6 +1,7 @@
 //! The HTTP server: the API and the console, on one address.
 
 mod guards;
+pub mod hang_up;
 mod metrics;
 mod tls;
 
@@ -14,7 +15,7 @@ use std::{
 use anyhow::{Context, bail};
 use axum::{
     Extension, Router,
-    middleware::{from_fn_with_state, map_request, map_response_with_state},
+    middleware::{from_fn, from_fn_with_state, map_request, map_response_with_state},
     routing::get,
 };
 use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsAcceptor};
@@ -159,6 +160,7 @@ impl Server {
             map_response_with_state(self.tls.is_some(), guards::add_headers),
             map_request(guards::give_up_on_stalled_body),
             CatchPanicLayer::new(),
+            from_fn(hang_up::finish_changes),
         ))
     }
 }

@@ -1,5 +1,8 @@
+use std::time::Duration;
+
 use reqwest::{Method, header};
 use serde_json::json;
+use testkit::eventually;
 
 use super::{PASSWORD, add_user, session, token_of};
 use crate::{api::visitor, site::Site};
@@ -57,4 +60,26 @@ async fn trail_says_who_changed_what_and_holds_no_secret() {
     for secret in [PASSWORD, &token, "the partner key"] {
         assert!(!lines.contains(secret), "{lines}");
     }
+}
+
+#[tokio::test]
+async fn change_whose_caller_hangs_up_is_in_the_trail() {
+    let site = Site::serving().await;
+    site.get("/variables").await;
+    let lock = rusqlite::Connection::open(site.path("data/store.db")).unwrap();
+    lock.execute_batch("BEGIN IMMEDIATE").unwrap();
+    let change = site.request(Method::PUT, "/settings/queues");
+    let change = change.json(&json!({ "commit_rows": 7 }));
+    let hung_up = change.timeout(Duration::from_secs(1)).send().await;
+    assert!(hung_up.unwrap_err().is_timeout());
+    // The server has to see the hang-up before the change can be saved.
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    lock.execute_batch("COMMIT").unwrap();
+
+    eventually("the entry", async || {
+        let trail = site.get("/audit").await.to_string();
+        trail.contains("commit_rows: 100 → 7").then_some(())
+    })
+    .await;
+    assert_eq!(site.get("/settings/queues").await["commit_rows"], 7);
 }
