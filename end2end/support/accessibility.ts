@@ -1,16 +1,31 @@
+import { join, parse } from "node:path";
+
 import { AxeBuilder } from "@axe-core/playwright";
-import { type Page, expect } from "@playwright/test";
+import { type Page, expect, test } from "@playwright/test";
 
 const PHONE = { width: 390, height: 844 };
 
+/** A folder to leave a picture of each checked view in. */
+const PICTURES = process.env.REPRISE_TEST_PICTURES;
+let checks = 0;
+
+async function takePicture(page: Page, name: string): Promise<void> {
+  if (!PICTURES) return;
+  const fullPage = !(await page.getByRole("dialog").last().isVisible());
+  await page.screenshot({ path: join(PICTURES, `${name}.png`), fullPage });
+}
+
 /** The page as it stands has no violation in light, in dark or on a phone, and fits the phone. */
-export async function expectAccessible(page: Page): Promise<void> {
+export async function expectAccessible(page: Page, view?: string): Promise<void> {
+  const name = view ?? `${parse(test.info().file).name}-${test.info().line}-${++checks}`;
+  await takePicture(page, name);
   const desk = page.viewportSize();
   await page.emulateMedia({ colorScheme: "dark", reducedMotion: "reduce" });
   expect.soft(await violations(new AxeBuilder({ page })), `${page.url()} in dark`).toEqual([]);
 
   await page.emulateMedia({ colorScheme: "light" });
   await page.setViewportSize(PHONE);
+  await takePicture(page, `${name}.phone`);
   expect.soft(await violations(new AxeBuilder({ page })), `${page.url()} on a phone`).toEqual([]);
   const overflow = await page.evaluate(() => document.documentElement.scrollWidth - innerWidth);
   expect.soft(overflow, `${page.url()} is wider than a phone`).toBeLessThanOrEqual(0);
@@ -29,7 +44,11 @@ export async function expectWithinReachOfKeys(page: Page): Promise<void> {
       ":is(a[href], button, input, select, textarea, summary):not(:disabled)",
     );
     // Arrow keys move within a group of radio buttons.
-    const left = new Set([...controls].filter((it) => it.checkVisibility({ visibilityProperty: true }) && !it.matches("[type=radio]")));
+    const left = new Set(
+      [...controls].filter(
+        (it) => it.checkVisibility({ visibilityProperty: true }) && !it.matches("[type=radio]"),
+      ),
+    );
     left.delete(document.activeElement as Element);
     document.addEventListener("focusin", ({ target }) => left.delete(target as Element));
     return left;

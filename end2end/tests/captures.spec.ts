@@ -1,5 +1,6 @@
 import type { Locator, Page } from "@playwright/test";
 
+import { expectAccessible } from "../support/accessibility.ts";
 import { test as base, expect, instanceState, openDialog, press, summary } from "../support/fixtures.ts";
 import { Postgres } from "../support/postgres.ts";
 import type { Reprise } from "../support/reprise.ts";
@@ -47,12 +48,14 @@ test("a capture is checked, watched, verified, copied again and reset", async ({
   await open("/manage/workflows");
   await page.getByRole("link", { name: "Source Database Hosts" }).click();
   await expect(page.getByRole("table", { name: "Hosts" }).locator("td.name")).toHaveText(["shop"]);
+  await expectAccessible(page);
   await page.getByRole("link", { name: "shop", exact: true }).click();
   await expect(standing(page)).toHaveText("Failed");
 
   const check = await openDialog(page, "Check source", "Check source");
   await press(check, "Check");
   await expect(check.locator("pre").first()).toContainText("REPLICA IDENTITY FULL");
+  await expectAccessible(page);
   await postgres.sql("postgres", "ALTER TABLE orders ADD PRIMARY KEY (id)");
   await press(check, "Check");
   await expect(check).toContainText("The source has all that the capture needs.");
@@ -75,6 +78,7 @@ test("a capture is checked, watched, verified, copied again and reset", async ({
   const verification = page.getByRole("region", { name: "Verification" });
   await expect(verification.getByRole("row").nth(1)).toContainText(/1 row differs.*1,000.*999/);
   await expect(verification.getByRole("listitem")).toHaveText([/Missing\s*id = 7/]);
+  await expectAccessible(page);
   await press(await openDialog(page, "Copy again orders", "Copy orders again"), "Copy again");
   await expect.poll(() => postgres.sql("copy", "SELECT count(*) FROM orders")).toBe("1000");
   await expect(standing(page)).toHaveText("Streaming");
@@ -85,6 +89,7 @@ test("a capture is checked, watched, verified, copied again and reset", async ({
   await expect(reset).toContainText("destroys the capture's place in the log");
   await press(reset, "Reset capture");
   await expect(reset).toContainText("is live. Cancel it first.");
+  await expectAccessible(page);
   await reprise.api("POST", `/instances/${id}/cancel?wait=true`, {});
   await press(reset, "Reset capture");
   await expect(page.getByRole("heading", { name: "Source Database Hosts" })).toBeVisible();
@@ -107,6 +112,7 @@ test("a capture whose source is down shows its failure session, and retries on r
   );
   await press(page, "Retry now");
   await expect(card(page)).toContainText("attempt 2 of 3, next at");
+  await expectAccessible(page);
 
   await postgres.start();
   await open("/manage/hosts/shop");

@@ -1,3 +1,4 @@
+import { expectAccessible } from "../support/accessibility.ts";
 import {
   attempts,
   button,
@@ -108,6 +109,7 @@ test("a held connection shows on every page, and its work goes on at the release
   await open("/manage/connections/dwh");
   const dialog = await openDialog(page, "Hold", "Hold dwh");
   await dialog.getByLabel("Note").fill("new disks");
+  await expectAccessible(page);
   await press(dialog, "Hold connection");
   await expect(page.getByRole("region", { name: "Hold" })).toContainText(
     /held by admin.*new disks.*It is quiet/,

@@ -1,3 +1,4 @@
+import { expectAccessible } from "../support/accessibility.ts";
 import {
   attempts,
   button,
@@ -110,6 +111,7 @@ test("Recover offers a choice only when it applies, and shows the plan for it", 
   await expect(dialog.getByRole("alert")).toHaveText([/Choose the definition/, /Tick this/]);
   await expect(dialog).toContainText(/command: echo sent.*command: echo sent anew.*staging table/s);
   await expect(dialog).toContainText(/For the business date \d{4}-/);
+  await expectAccessible(page);
   await page.setViewportSize({ width: 390, height: 500 });
   const hidden = await dialog.locator("#plan").evaluate((plan) => plan.scrollHeight - plan.clientHeight);
   expect(hidden).toBe(0);

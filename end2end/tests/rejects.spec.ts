@@ -2,6 +2,7 @@ import { text } from "node:stream/consumers";
 
 import type { Locator, Page } from "@playwright/test";
 
+import { expectAccessible } from "../support/accessibility.ts";
 import { button, expect, openDialog, press, summary, test, untilEnhanced } from "../support/fixtures.ts";
 import { FORMULA, LINES, SCRIPT, loadOrders, storedOrders } from "../support/orders.ts";
 import { QUICK } from "../support/workflows.ts";
@@ -140,6 +141,7 @@ test("Discard all stops if the number that it gave has changed", async ({ page, 
   const id = await loadOrders(reprise);
   await open(inboxOf(id));
   const dialog = await openDialog(page, "Discard all", "Discard 4 open rejects?");
+  await expectAccessible(page);
   await reprise.api("POST", `/instances/${id}/rejects/load/discard`, { numbers: [2] });
   await press(dialog, "Discard");
   const again = page.getByRole("dialog", { name: "Discard 3 open rejects?" });
@@ -209,6 +211,7 @@ test("an inbox reads its target only when asked, and says when it cannot", async
   await reprise.write("shop.db", "no database ".repeat(1000));
   await press(dialog, "Save");
   await expect(dialog.locator("[data-failure]")).toContainText("not a database");
+  await expectAccessible(page);
   await expect(field(dialog, "amount")).toHaveValue("40");
   await press(dialog, "Cancel");
   await press(page, "Refresh");
@@ -227,6 +230,7 @@ test("a viewer is offered no action, and is refused one", async ({ page, open, r
   await expect(page.getByRole("main").getByRole("button")).toHaveText(["Refresh", ...Array(4).fill("View")]);
   await expect(page.locator("dialog, [type=checkbox]")).toHaveCount(0);
   const dialog = await openDialog(page, "View reject 2", "Reject 2, open");
+  await expectAccessible(page);
   await expect(dialog.getByRole("button")).toHaveText(["Close"]);
   const reply = await page.request.post(reprise.url + inbox, { form: { dialog: "discard", all: "4" } });
   expect(reply.status()).toBe(403);

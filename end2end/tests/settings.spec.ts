@@ -1,5 +1,6 @@
 import type { Locator, Page } from "@playwright/test";
 
+import { expectAccessible } from "../support/accessibility.ts";
 import { button, expect, instanceState, openDialog, press, test } from "../support/fixtures.ts";
 import { SENDER, SMTP_PASSWORD } from "../support/mailpit.ts";
 import { freePort } from "../support/programs.ts";
@@ -131,6 +132,7 @@ test("a test against a closed port names the step, and what was typed stays", as
   await press(smtp, "Test SMTP Settings");
   await expect(smtp.getByRole("alert")).toContainText(/connection.*refused/is);
   await expect(smtp.getByLabel("SMTP Port")).toHaveValue(String(closed));
+  await expectAccessible(page);
 
   await page.keyboard.press("Escape");
   await expect(smtp).toBeHidden();
@@ -231,6 +233,8 @@ test("unsent mail is shown until it is discarded or sent, and its link opens the
   await expect(mails).toHaveText([/Unsent.*refused/is, /Unsent.*refused/is]);
 
   await press(mails.first(), "Discard");
+  await expect(page.getByRole("dialog")).toBeVisible();
+  await expectAccessible(page);
   await press(page.getByRole("dialog"), "Discard mail");
   await expect(mails).toHaveCount(1);
   const retried = page.waitForResponse((response) => response.request().method() === "POST");
@@ -257,6 +261,7 @@ test("a Save that finds no server says so, and works once the server is back", a
   await reprise.kill();
   await press(dialog, "Save");
   await expect(dialog.getByRole("alert")).toContainText("The server did not answer");
+  await expectAccessible(page);
 
   await reprise.serve();
   await press(dialog, "Save");

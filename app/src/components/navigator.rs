@@ -40,7 +40,6 @@ impl Tab {
 }
 
 /// Where a page is in the console.
-#[allow(dead_code)]
 pub enum Place {
     Summary,
     Monitor(Box<Filter>),

@@ -15,14 +15,12 @@ const COLUMNS: &[Column] = &[
     Column::Text("Node"),
     Column::Text("State"),
     Column::Text("Labels"),
-    Column::Text("Host"),
-    Column::Text("Version"),
     Column::Text("Started"),
-    Column::Number("Running tasks"),
+    Column::Number("Tasks"),
     Column::Text("Processor"),
     Column::Text("Memory"),
     Column::Text("Disk"),
-    Column::Text("Actions"),
+    Column::Actions,
 ];
 
 pub fn panel(nodes: &[NodeView]) -> AnyView {
@@ -33,17 +31,16 @@ pub fn panel(nodes: &[NodeView]) -> AnyView {
 
 fn row(node: &NodeView) -> AnyView {
     let gauges = Vec::from_iter(Resource::ALL.iter().map(|it| gauge(node, *it)));
+    let machine = format!("{} · {}", node.host, node.version);
     let last_heard = node.last_heard_at;
     let last_heard =
         last_heard.map(|at| view! { <div class="muted">"since " <Time at /></div> }.into_any());
     view! {
         <tr id=format!("node-{}", node.name)>
-            <td class="name">{node.name.clone()}</td>
+            <td class="name">{node.name.clone()} <small class="inputs">{machine}</small></td>
             <td class="corner"><State word=node.state.as_str() />{last_heard}</td>
-            <td data-label="Labels">{node.labels.join(", ")}</td>
-            <td data-label="Host">{node.host.clone()}</td>
-            <td data-label="Version">{node.version.clone()}</td>
-            <td data-label="Started"><Time at=node.started_at /></td>
+            <td class="wraps" data-label="Labels">{node.labels.join(", ")}</td>
+            <td class="wraps" data-label="Started"><Time at=node.started_at /></td>
             <td class="number" data-label="Running tasks">{node.tasks_in_words()}</td>
             {gauges}
             <td>{action(node)}</td>

@@ -163,7 +163,8 @@ pub fn view(edited: Option<&WorkflowView>, Editor { draft, change }: &Editor) ->
 }
 
 fn edit_hint(workflow: &WorkflowView) -> String {
-    let mut hint = "A url keeps its stored password, and `files` stay as they are.".to_owned();
+    let mut hint =
+        "A url keeps its stored password, and its carried files stay as they are.".to_owned();
     if let Some(file) = &workflow.came_from {
         hint += &format!(" The next deploy of {file} replaces this edit, so make it there too.");
     }
@@ -171,7 +172,7 @@ fn edit_hint(workflow: &WorkflowView) -> String {
 }
 
 fn for_a_new_file(draft: &Draft) -> AnyView {
-    const DIR_HINT: &str = "Its relative paths start there, and its `files` are read from there. \
+    const DIR_HINT: &str = "Its relative paths start there, and its carried files are read from there. \
         Leave it empty to keep a deployed workflow's, or else for the server's own.";
     view! {
         <div id="upload" class="field">

@@ -60,7 +60,7 @@ pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
             <div class="actions">
                 <form class="actions" role="search" method="get" action=Link::workflows().path()>
                     {query.filled("folder").map(|it| hidden("folder", it))}
-                    <input type="search" name="search" value=search.clone() aria-label="Name, task or folder" />
+                    <input type="search" name="search" value=search.clone() placeholder="Name, task or folder" aria-label="Name, task or folder" />
                     <button class="button">"Search"</button>
                 </form>
                 {deploy}
@@ -81,7 +81,7 @@ pub fn nothing_deployed() -> AnyView {
     view! {
         <Empty title="No workflows yet">
             <p>"Press Deploy under Manage, or deploy a file or a folder from the command line."</p>
-            <pre tabindex="0">{STEPS}</pre>
+            <pre>{STEPS}</pre>
         </Empty>
     }
     .into_any()

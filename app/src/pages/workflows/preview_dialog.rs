@@ -71,7 +71,7 @@ fn result(preview: &Preview) -> AnyView {
         )
     });
     let create = preview.create_table.clone().map(|statement| {
-        let statement = view! { <pre class="source">{statement}</pre> };
+        let statement = view! { <pre class="source" tabindex="0">{statement}</pre> };
         part("The table would be created", statement.into_any())
     });
     view! {
