@@ -159,6 +159,10 @@ pub enum Command {
     /// Keep values that templates read as `variables.NAME`
     #[command(subcommand)]
     Variable(VariableCommand),
+    /// Print the script that lets a shell complete commands and options
+    Completions { shell: clap_complete::Shell },
+    /// Write a manual page for each command into a folder
+    Man { folder: PathBuf },
 }
 
 #[derive(Args)]

@@ -18,6 +18,7 @@ mod folders;
 mod holds;
 mod local;
 mod logs;
+mod manuals;
 mod nodes;
 mod preview;
 mod print;
@@ -148,6 +149,8 @@ async fn dispatch(Cli { json, command }: Cli) -> anyhow::Result<Exit> {
             approvals::decide(model::Verdict::Rejected, arguments, out).await
         }
         Command::Schema => Ok(print::say(definition::SCHEMA.trim_end()).map(|()| Exit::Done)?),
+        Command::Completions { shell } => manuals::completions(shell),
+        Command::Man { folder } => manuals::man_pages(&folder),
         Command::Preview(arguments) => preview::preview(arguments, out).await,
         Command::Capture(command) => captures::run(command, out).await,
         Command::Rejects(command) => rejects::run(command, out).await,
