@@ -1,6 +1,10 @@
 //! A CSV file of orders, and a keyless table to load it into.
 
-use std::{fmt::Write, path::PathBuf, time::Duration};
+use std::{
+    fmt::Write,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use testkit::Database;
 
@@ -21,19 +25,28 @@ pub enum Target {
 
 const CREATE: &str = "CREATE TABLE orders (id bigint, amount numeric(10, 2), note text)";
 
+fn create_in(path: &Path) {
+    let database = rusqlite::Connection::open(path).unwrap();
+    database.execute_batch(CREATE).unwrap();
+}
+
 impl Target {
     pub fn sqlite(site: &Site) -> Self {
         let path = site.path("warehouse.db");
-        rusqlite::Connection::open(&path)
-            .unwrap()
-            .execute_batch(CREATE)
-            .unwrap();
+        create_in(&path);
         Self::Sqlite(path)
     }
 
     pub async fn postgres(database: Database) -> Self {
         database.execute(CREATE).await;
         Self::Postgres(database)
+    }
+
+    pub async fn create_table(&self) {
+        match self {
+            Self::Postgres(database) => database.execute(CREATE).await,
+            Self::Sqlite(path) => create_in(path),
+        }
     }
 
     pub fn url(&self) -> String {

@@ -1,12 +1,14 @@
 //! An empty PostgreSQL database for one test.
 
+use std::path::Path;
+use std::process::Command;
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::{AssertSqlSafe, Connection, Decode, PgConnection, Type};
 
-use crate::postgres::{Postgres, url};
+use crate::postgres::{Postgres, program, url};
 
 static SHARED_CLUSTER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
 static CAPTURED_CLUSTER: LazyLock<Postgres> = LazyLock::new(Postgres::start);
@@ -98,6 +100,22 @@ impl Database {
         ))
         .await;
         url(&credentials(name, password), self.port, &self.name)
+    }
+
+    pub fn dump_to(&self, file: &Path) {
+        self.run_client("pg_dump", &["--no-owner"], file);
+    }
+
+    pub fn load_from(&self, file: &Path) {
+        self.run_client("psql", &["-Xq", "--set=ON_ERROR_STOP=1"], file);
+    }
+
+    fn run_client(&self, name: &str, options: &[&str], file: &Path) {
+        let mut client = Command::new(program(name));
+        client.args(options).arg("--file").arg(file).arg(self.url());
+        let output = client.output().expect("PostgreSQL's clients run");
+        let errors = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{name}: {errors}");
     }
 
     /// A connection of the test's own, for example to hold a lock.

@@ -132,7 +132,7 @@ pub(crate) fn url(credentials: &str, port: u16, database: &str) -> String {
     format!("postgres://{credentials}@127.0.0.1:{port}/{database}")
 }
 
-fn program(name: &str) -> String {
+pub(crate) fn program(name: &str) -> String {
     let mut debian_folders: Vec<PathBuf> = std::fs::read_dir("/usr/lib/postgresql")
         .into_iter()
         .flatten()

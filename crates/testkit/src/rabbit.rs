@@ -97,8 +97,12 @@ impl RabbitMq {
     /// A new, durable queue.
     pub fn queue(&self, kind: QueueKind) -> Queue {
         let name = format!("orders {}", CREATED.fetch_add(1, Ordering::Relaxed));
+        self.queue_named(&name, kind)
+    }
+
+    pub fn queue_named(&self, name: &str, kind: QueueKind) -> Queue {
         let queue = Queue {
-            name,
+            name: name.to_owned(),
             port: self.port,
         };
         let kind = match kind {
