@@ -95,6 +95,9 @@ impl Ready {
             server.address()?,
             engine.folder.path().display()
         );
+        if let Err(error) = sd_notify::notify(&[sd_notify::NotifyState::Ready]) {
+            tracing::warn!("systemd cannot be told of the start: {error}");
+        }
         let stopped = async {
             signals.next().await;
             tracing::info!(

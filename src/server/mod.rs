@@ -15,6 +15,8 @@ use std::{
 use anyhow::{Context, bail};
 use axum::{
     Extension, Router,
+    extract::State,
+    http::StatusCode,
     middleware::{from_fn, from_fn_with_state, map_request, map_response_with_state},
     routing::get,
 };
@@ -136,7 +138,9 @@ impl Server {
     fn router(&self, service: Arc<dyn Service>) -> Router {
         let base_path = &self.base_path;
         let traffic = Traffic::new(base_path);
-        let healthy = get(async || "ok\n");
+        let probes = Router::new()
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(readiness).with_state(service.clone()));
         let figures = get(metrics::show).layer(Extension(traffic.clone()));
         let mut router = Router::new()
             .nest(
@@ -147,9 +151,9 @@ impl Server {
                 &format!("{base_path}/metrics"),
                 figures.with_state(service.clone()),
             )
-            .route("/healthz", healthy.clone());
+            .merge(probes.clone());
         if !base_path.is_empty() {
-            router = router.route(&format!("{base_path}/healthz"), healthy);
+            router = router.nest(base_path, probes);
         }
         let site = console::Site {
             base_path: base_path.clone(),
@@ -162,6 +166,16 @@ impl Server {
             CatchPanicLayer::new(),
             from_fn(hang_up::finish_changes),
         ))
+    }
+}
+
+async fn readiness(State(service): State<Arc<dyn Service>>) -> (StatusCode, &'static str) {
+    match service.is_ready() {
+        true => (StatusCode::OK, "ok\n"),
+        false => (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "This node is shutting down, or cannot reach its store.\n",
+        ),
     }
 }
 

@@ -75,3 +75,16 @@ fn manual_pages_hold_no_value_of_the_environment() {
     assert!(page.contains(r"\-\-dry\-run"), "{page}");
     assert!(!page.contains("packager") && !page.contains(&site.port.to_string()));
 }
+
+#[tokio::test]
+async fn server_tells_systemd_when_it_is_ready() {
+    let mut site = Site::new();
+    let path = site.path("notify");
+    let socket = std::os::unix::net::UnixDatagram::bind(&path).unwrap();
+    site.serve_with(|serve| _ = serve.env("NOTIFY_SOCKET", path))
+        .await;
+    socket.set_nonblocking(true).unwrap();
+    let mut message = [0; 64];
+    let length = socket.recv(&mut message).unwrap();
+    assert_eq!(&message[..length], b"READY=1\n");
+}

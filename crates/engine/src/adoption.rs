@@ -1,6 +1,6 @@
 //! Taking an instance over from the store, and from a dead process.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
 use futures_util::future::join_all;
 use machine::{Count, Event};
@@ -76,6 +76,7 @@ impl Driver {
         holders: &Holders,
         mailbox: Mailbox,
     ) -> Result<Self> {
+        let began = Instant::now();
         let version = engine.version(stored.instance.version).await?;
         let owner = stored.lease.owner;
         if owner == engine.owners.me {
@@ -89,6 +90,15 @@ impl Driver {
         // With no trace of the owner, the safe guess is that its attempts ran for no time at all.
         let last_alive = last_alive.unwrap_or(Timestamp::MIN);
         let (counts, ()) = tokio::join!(driver.ask_targets(|_| true), driver.fence_sql_tasks());
+        for halt in driver
+            .engine
+            .cluster
+            .halts
+            .take(driver.instance.id, owner, began)
+        {
+            // Whoever gave it asks again, and hears of a refusal then.
+            let _ = Box::pin(driver.obey(halt)).await;
+        }
         driver
             .apply(Event::OwnerDied { last_alive, counts })
             .expect("a death is never refused");

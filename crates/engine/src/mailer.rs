@@ -1,6 +1,7 @@
 //! Sends what is in the outbox, and keeps trying. Nothing here can fail a workflow.
 
 mod delivery;
+mod of_nodes;
 mod unstored;
 
 use std::{

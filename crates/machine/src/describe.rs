@@ -256,7 +256,7 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
         (InstanceState::Queued, None) => Some(match workflow.max_running {
             Some(limit) => format!("Waiting for its turn: the workflow has max_running: {limit}."),
             None => {
-                "Waiting for its turn: a schedule limits how many instances run at once.".into()
+                "Waiting for its turn: behind another run of its schedule, or until a node takes it up.".into()
             }
         }),
         (_, None) => culprit.or_else(|| {

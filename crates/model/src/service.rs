@@ -36,6 +36,9 @@ pub trait Service:
     /// Takes a session's token or an API token.
     async fn authenticate(&self, token: &Secret) -> Result<Caller>;
 
+    /// Whether this node can take orders just now.
+    fn is_ready(&self) -> bool;
+
     /// The present revision. Read it before the data that it stands for.
     fn revision(&self) -> Revision;
     /// Waits until the revision is not `seen`. Returns `None` once the server is shutting down,

@@ -52,6 +52,10 @@ impl Service for Reprise {
         self.caller_of(token).await
     }
 
+    fn is_ready(&self) -> bool {
+        self.engine.is_ready()
+    }
+
     fn revision(&self) -> Revision {
         self.engine.revision()
     }

@@ -41,7 +41,12 @@ impl Checks {
     fn of_nodes(&mut self, nodes: &[NodeView]) {
         for node in nodes.iter().filter(|it| it.state != NodeState::Up) {
             let finding = format!("The node {} is {}.", node.name, node.state);
-            let advice = "If nobody meant that, look at its machine and its log.";
+            let advice = match node.state {
+                NodeState::Draining | NodeState::Drained => {
+                    "It takes no work until it is resumed. The command history says who drained it."
+                }
+                _ => "If nobody meant that, look at its machine and its log.",
+            };
             self.trouble(HealthArea::Nodes, Severity::Warning, finding, advice);
         }
         let finding = match nodes {

@@ -109,12 +109,8 @@ impl Store {
             &[(key, event.clone())],
         )
         .await?;
-        for (key, letter) in alerts {
-            let cells = crate::writer::mail_cells(*key, Some(capture.instance), letter);
-            crate::writer::MAILS
-                .run(&mut transaction, self.dialect, &cells.each_ref())
-                .await?;
-        }
+        self.insert_mails(&mut transaction, Some(capture.instance), alerts)
+            .await?;
         transaction.commit().await?;
         Ok(true)
     }

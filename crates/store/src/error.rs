@@ -4,7 +4,7 @@ use model::ErrorKind;
 pub enum StoreError {
     #[error("{0}")]
     Location(&'static str),
-    #[error("Reprise's store cannot be reached: {0}")]
+    #[error("Reprise's store cannot be reached: {}", cause(.0))]
     Database(#[from] sqlx::Error),
     #[error("Reprise's store holds a record that cannot be read: {0}")]
     Damaged(String),
@@ -26,6 +26,15 @@ pub enum StoreError {
          Several nodes need a store in PostgreSQL."
     )]
     OtherFolder,
+}
+
+/// Without the driver's own details.
+fn cause(error: &sqlx::Error) -> String {
+    match error {
+        sqlx::Error::Database(error) => error.message().to_owned(),
+        sqlx::Error::PoolTimedOut => "it is down, or took no connection in time".to_owned(),
+        other => other.to_string(),
+    }
 }
 
 impl StoreError {

@@ -57,6 +57,28 @@ fn storable(text: &str) -> String {
 }
 
 impl Store {
+    /// Each with its key. They belong to no instance.
+    pub async fn add_mails(&self, mails: &[(i64, Letter)]) -> Result<()> {
+        let mut transaction = self.writes.begin().await?;
+        self.insert_mails(&mut transaction, None, mails).await?;
+        Ok(transaction.commit().await?)
+    }
+
+    pub(crate) async fn insert_mails(
+        &self,
+        connection: &mut sqlx::AnyConnection,
+        instance: Option<InstanceId>,
+        mails: &[(i64, Letter)],
+    ) -> Result<()> {
+        for (key, letter) in mails {
+            let cells = crate::writer::mail_cells(*key, instance, letter);
+            crate::writer::MAILS
+                .run(connection, self.dialect, &cells.each_ref())
+                .await?;
+        }
+        Ok(())
+    }
+
     /// In place of an alert that another one covered, it gives that other one.
     pub async fn mails_of(&self, instance: InstanceId) -> Result<Vec<OutboxMail>> {
         self.select_mails(

@@ -6,12 +6,14 @@ use model::{
     AttemptState::{Completed, Interrupted},
     FailureClass, InstanceId, InstanceState,
 };
+use reqwest::Method;
 use rustix::process::Signal;
+use serde_json::{Value, json};
 use sqlx::Executor;
 use testkit::{Database, eventually};
 
 use super::{STUCK_ONCE, UNTIL_GO, nodes_of, until_logged};
-use crate::{cluster::Cluster, site::Site};
+use crate::{api::visitor, cluster::Cluster, site::Site};
 
 /// Starts it on `a` while that is alone, then starts `b`.
 async fn stuck_on(a: &Site, cluster: &Cluster) -> (InstanceId, Site) {
@@ -20,7 +22,7 @@ async fn stuck_on(a: &Site, cluster: &Cluster) -> (InstanceId, Site) {
     a.until_lines("first", 1).await;
     let b = cluster.node("b", &[]).await;
     // An edit returns once the other node has heard it, and so knows of this one.
-    b.set_recovery(serde_json::json!({})).await;
+    b.set_recovery(json!({})).await;
     (id, b)
 }
 
@@ -44,6 +46,49 @@ async fn killed_nodes_instances_follow_their_recovery_modes_on_another() {
     a.kill();
     assert_it_goes_on_alone_on_b(id, &a, &b).await;
     b.until_state(manual, InstanceState::Interrupted).await;
+}
+
+#[tokio::test]
+async fn halt_that_waits_for_a_dead_node_comes_before_the_recovery() {
+    let halt = async |order: &str, body: Value, state: InstanceState| {
+        let cluster = Cluster::new().await;
+        let mut a = cluster.node("a", &[]).await;
+        let (id, _b) = stuck_on(&a, &cluster).await;
+        let c = cluster.node("c", &[]).await;
+        a.kill();
+        c.call(Method::POST, &format!("/instances/{id}/{order}"), body)
+            .await;
+        let instance = c.until_state(id, state).await;
+        assert_eq!(instance.attempts.len(), 1, "{instance:#?}");
+        assert!(a.lines("runs").is_empty());
+    };
+    halt("cancel", json!({}), InstanceState::Canceled).await;
+    halt("cancel", json!({ "task": "work" }), InstanceState::Canceled).await;
+    halt("abort", json!({}), InstanceState::Aborted).await;
+}
+
+#[tokio::test]
+async fn idle_node_that_is_cut_off_is_not_ready_and_is_reported_lost_once() {
+    let (cluster, mailpit) = (Cluster::new().await, testkit::Mailpit::start());
+    let (a, _b) = (cluster.node("a", &[]).await, cluster.node("b", &[]).await);
+    let (mut c, proxy) = cluster.node_behind_proxy("c", &[]).await;
+    a.alert_through(&mailpit).await;
+    let probe = async |site: &Site, path: &str| {
+        let reply = visitor().get(format!("{}/{path}", site.url())).send();
+        reply.await.unwrap().status().as_u16()
+    };
+    assert_eq!(probe(&c, "readyz").await, 200);
+    proxy.refuse();
+    proxy.cut();
+    eventually("an alert", async || mailpit.messages().await.pop()).await;
+    assert_eq!(probe(&c, "readyz").await, 503);
+    assert_eq!(probe(&c, "healthz").await, 200);
+    assert_eq!(probe(&a, "readyz").await, 200);
+    c.kill();
+    assert_eq!(
+        a.subjects_at(&mailpit).await,
+        ["[Reprise] The node c is lost"]
+    );
 }
 
 #[tokio::test]

@@ -7,7 +7,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use model::{Error, ErrorKind, InstanceId, InstanceView, Result};
+use model::{AttemptState, Error, ErrorKind, InstanceId, InstanceView, Result};
 use serde::{Deserialize, Serialize};
 use store::OwnerId;
 use tokio::sync::{OwnedRwLockWriteGuard, oneshot};
@@ -20,7 +20,7 @@ use crate::{
 };
 
 const RESEND_INTERVAL: Duration = Duration::from_millis(500);
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(super) const PATIENCE: Duration = Duration::from_secs(60);
 /// A node that is slower than this takes an edit in when it can, and the editor does not wait.
 const EDIT_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -92,6 +92,17 @@ impl Engine {
         let (asker, mut answer) = oneshot::channel();
         lock(&cluster.errands.asked).insert(id, asker);
         let outcome = loop {
+            if let Errand::Order(instance, order @ (Order::Cancel { .. } | Order::Abort { .. })) =
+                &errand
+            {
+                let halt = Note::Halt {
+                    errand: id,
+                    instance: *instance,
+                    owner: to,
+                    order: order.clone(),
+                };
+                cluster.post.send(None, halt);
+            }
             let errand = errand.clone();
             cluster
                 .post
@@ -190,10 +201,29 @@ impl Engine {
         tokio::spawn(async move {
             let answer = match engine.errand(owner, Errand::Order(id, order.clone())).await {
                 Some(answer) => answer.map(|view| view.expect("an order is answered with a view")),
-                None => engine.ask(id, Seed::InStore, order).await,
+                None => engine.ask_after_takeover(id, order).await,
             };
             let _ = reply.send(answer);
         });
+    }
+
+    async fn ask_after_takeover(
+        self: &Arc<Self>,
+        id: InstanceId,
+        order: Order,
+    ) -> Result<InstanceView> {
+        // The takeover may have obeyed it, and only the cancel of one task is refused a second time.
+        if let Order::Cancel {
+            task: Some(task), ..
+        } = &order
+        {
+            let view = self.ask(id, Seed::InStore, Order::Look).await?;
+            let latest = view.attempts.iter().rfind(|it| it.task == *task);
+            if latest.is_some_and(|it| it.state == AttemptState::Canceled) {
+                return Ok(view);
+            }
+        }
+        self.ask(id, Seed::InStore, order).await
     }
 
     /// Returns once every other server works by what this process has saved.

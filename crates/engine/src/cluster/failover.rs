@@ -45,6 +45,7 @@ async fn make_round(engine: &Arc<Engine>) -> Result<()> {
     let (me, cluster) = (engine.owners.me, &engine.cluster);
     let roster = engine.refresh_roster().await?;
     cluster.errands.tidy(|owner| engine.seems_alive(owner));
+    cluster.halts.tidy(super::errands::PATIENCE);
     lock(&cluster.post.awaited).retain(|_, news| news.receiver_count() > 0);
     engine.queue.stir();
     let with_work = engine.store.owners_of_live_instances().await?;

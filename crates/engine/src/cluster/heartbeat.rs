@@ -17,6 +17,8 @@ const LONE_PATIENCE: Duration = Duration::from_secs(24 * 60 * 60);
 struct Heartbeat {
     engine: Arc<Engine>,
     line: Line,
+    /// The runtime that all other work is on.
+    main_runtime: tokio::runtime::Handle,
     /// In `uptime`: the start and the latest of an unbroken row of renewals.
     steady: Option<(Duration, Duration)>,
     pause_at: Duration,
@@ -31,6 +33,7 @@ pub(super) fn spawn(engine: Arc<Engine>) -> std::io::Result<()> {
         .build()?;
     let heartbeat = Heartbeat {
         line: engine.store.line(engine.cluster.options.lease / 2),
+        main_runtime: tokio::runtime::Handle::current(),
         engine,
         steady: None,
         pause_at: Duration::ZERO,
@@ -116,11 +119,15 @@ impl Heartbeat {
                 && self.line.declare_lost(member.owner, heir, proof).await?
             {
                 if member.serves {
-                    tracing::error!(
+                    let news = format!(
                         "The node {} is lost: it has been silent for {}. Its instances go on elsewhere.",
                         member.name,
                         model::elapsed(member.silent_for)
                     );
+                    tracing::error!("{news}");
+                    let subject = format!("The node {} is lost", member.name);
+                    self.main_runtime
+                        .spawn(engine.clone().alert_of_nodes(subject, news));
                 }
                 engine.cluster.beat_now.notify_one();
                 engine.cluster.post.send(None, Note::Roster);

@@ -3,6 +3,7 @@
 
 mod errands;
 mod failover;
+mod halts;
 mod heartbeat;
 mod joining;
 mod news;
@@ -70,6 +71,7 @@ pub(crate) struct Cluster {
     heard_farewell: std::sync::atomic::AtomicBool,
     post: news::Post,
     errands: errands::Errands,
+    pub halts: halts::Halts,
     lost: CancellationToken,
     left: CancellationToken,
 }
@@ -88,6 +90,7 @@ impl Cluster {
             heard_farewell: Default::default(),
             post: Default::default(),
             errands: Default::default(),
+            halts: Default::default(),
             lost: CancellationToken::new(),
             left: CancellationToken::new(),
         }
@@ -117,6 +120,12 @@ impl Engine {
     /// Returns once the others have taken this process for dead. It can write nothing from then on.
     pub async fn until_lost(&self) {
         self.cluster.lost.cancelled().await;
+    }
+
+    /// Whether this node can take orders just now.
+    pub fn is_ready(&self) -> bool {
+        let has_lease = self.cluster.store_absence.borrow().is_none();
+        has_lease && self.require_store().is_ok() && !self.is_shutting_down()
     }
 
     pub fn is_shutting_down(&self) -> bool {

@@ -40,6 +40,13 @@ pub(super) enum Note {
         id: i64,
         errand: Errand,
     },
+    /// To everybody: an errand to cancel or abort has yet to be answered by `owner`.
+    Halt {
+        errand: i64,
+        instance: InstanceId,
+        owner: OwnerId,
+        order: Order,
+    },
     Answer {
         id: i64,
         answer: Box<Answer>,
@@ -129,6 +136,12 @@ impl Engine {
             Note::TicketReturned => self.cluster.tickets_moved.send_replace(()),
             Note::TakeUp(id) => drop(self.ask(id, Seed::InStore, Order::Look)),
             Note::Errand { from, id, errand } => self.run_errand(from, id, errand),
+            Note::Halt {
+                errand,
+                instance,
+                owner,
+                order,
+            } => self.cluster.halts.hear(errand, instance, owner, order),
             Note::Answer { id, answer } => self.cluster.errands.answered(id, *answer),
         }
     }

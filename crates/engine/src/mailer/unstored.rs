@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use model::{MailId, MailKind, ServiceName, elapsed};
-use store::{Letter, OutboxMail};
+use store::OutboxMail;
 
 use super::delivery::Unsent;
 use crate::{Duty, Engine};
@@ -38,7 +38,8 @@ pub(crate) async fn alert_of_outages(engine: Arc<Engine>) {
         }
         let news = format!(
             "The node {} has not reached Reprise's store for {} (On Tracking Database Connection Failure). \
-             It starts no task, takes no order, and keeps trying.\n\n{}",
+             It starts no task, takes no order, and keeps trying. If only this node is cut off, \
+             the others report it as lost, and it joins again without another alert.\n\n{}",
             engine.node,
             elapsed(outage.since.elapsed()),
             outage.cause
@@ -71,18 +72,8 @@ pub(crate) async fn alert_of_outages(engine: Arc<Engine>) {
 }
 
 impl Engine {
-    fn alert_without_store(&self, subject: &str, mut news: String) -> Vec<OutboxMail> {
-        self.hide_secrets(&mut news);
-        let letter = Letter {
-            kind: MailKind::Alert,
-            to: Vec::new(),
-            governors: Vec::new(),
-            delivered: Vec::new(),
-            subject: format!("[Reprise] {subject}"),
-            body: format!("{news}\n\n{}/manage/services\n", self.public_url),
-            queued_at: self.clock.now(),
-            outage: None,
-        };
+    fn alert_without_store(&self, subject: &str, news: String) -> Vec<OutboxMail> {
+        let letter = self.letter_about_nodes(subject, news);
         let mail = |(message_key, letter)| OutboxMail {
             id: MailId(0),
             message_key,
