@@ -10,7 +10,7 @@ use std::{
 use model::{AttemptState, InstanceId, InstanceState};
 use reqwest::Method;
 use serde_json::json;
-use testkit::{Database, Queue, QueueKind, RabbitMq};
+use testkit::{Database, Postgres, Queue, QueueKind, RabbitMq};
 
 use crate::{
     orders_file::{Target, orders},
@@ -44,14 +44,17 @@ struct Domain {
     site: Site,
     target: Target,
     queue: Queue,
+    _cluster: Option<Postgres>,
 }
 
 impl Domain {
     async fn blank(kind: &str, broker: &RabbitMq) -> Self {
         let mut site = Site::new();
-        let target = match kind {
-            "sqlite" => Target::Sqlite(site.path("warehouse.db")),
-            _ => Target::Postgres(Database::create().await),
+        let cluster = (kind == "postgres").then(Postgres::start);
+        let target = match &cluster {
+            None => Target::Sqlite(site.path("warehouse.db")),
+            // A recovery file belongs to a database of one name.
+            Some(cluster) => Target::Postgres(Database::create_named(cluster, "kept".into()).await),
         };
         if let Target::Postgres(database) = &target {
             site.env.push(("REPRISE_STORE", database.url()));
@@ -69,6 +72,7 @@ impl Domain {
             site,
             target,
             queue,
+            _cluster: cluster,
         }
     }
 

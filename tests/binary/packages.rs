@@ -62,7 +62,7 @@ fn bash_completes_commands_and_options() {
         );
         shell(&site, &script)
     };
-    assert_eq!(complete("reprise reco"), "recover\n");
+    assert_eq!(complete("reprise recov"), "recover\n");
     assert_eq!(complete("reprise node drain --w"), "--wait\n");
 }
 

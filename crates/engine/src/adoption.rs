@@ -1,6 +1,6 @@
 //! Taking an instance over from the store, and from a dead process.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
 
 use futures_util::future::join_all;
 use machine::{Count, Event};
@@ -76,7 +76,6 @@ impl Driver {
         holders: &Holders,
         mailbox: Mailbox,
     ) -> Result<Self> {
-        let began = Instant::now();
         let version = engine.version(stored.instance.version).await?;
         let owner = stored.lease.owner;
         if owner == engine.owners.me {
@@ -90,12 +89,8 @@ impl Driver {
         // With no trace of the owner, the safe guess is that its attempts ran for no time at all.
         let last_alive = last_alive.unwrap_or(Timestamp::MIN);
         let (counts, ()) = tokio::join!(driver.ask_targets(|_| true), driver.fence_sql_tasks());
-        for halt in driver
-            .engine
-            .cluster
-            .halts
-            .take(driver.instance.id, owner, began)
-        {
+        let halts = &driver.engine.cluster.halts;
+        for halt in halts.unanswered(driver.instance.id, owner) {
             // Whoever gave it asks again, and hears of a refusal then.
             let _ = Box::pin(driver.obey(halt)).await;
         }

@@ -33,11 +33,14 @@ impl Database {
     }
 
     pub async fn create_on(cluster: &Postgres) -> Self {
+        Self::create_named(cluster, fresh_name()).await
+    }
+
+    pub async fn create_named(cluster: &Postgres, name: String) -> Self {
         let named = |name| Self {
             name,
             port: cluster.port(),
         };
-        let name = fresh_name();
         named("postgres".into())
             .execute(&format!("CREATE DATABASE {name}"))
             .await;

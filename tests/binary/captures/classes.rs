@@ -187,8 +187,11 @@ async fn capture_runs_on_without_the_store_and_the_outage_stays_in_its_counter()
     proxy.accept();
     let failed = site.until_state(id, InstanceState::Failed).await;
     assert_eq!(failed.attempts[1].failure_class, Some(TrackingDatabase));
+    let mut subjects = site.subjects_at(&mailpit).await;
+    // Whether the node tells of an outage too depends on how long that lasts.
+    subjects.retain(|it| !it.starts_with("[Reprise] The store "));
     assert_eq!(
-        site.subjects_at(&mailpit).await,
+        subjects,
         [
             "ran on without the store",
             "was interrupted, retrying",

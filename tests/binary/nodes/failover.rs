@@ -49,6 +49,26 @@ async fn killed_nodes_instances_follow_their_recovery_modes_on_another() {
 }
 
 #[tokio::test]
+async fn halt_that_was_answered_is_not_obeyed_again_at_a_takeover() {
+    let cluster = Cluster::new().await;
+    let mut a = cluster.node("a", &["--label", "a"]).await;
+    a.deploy(
+        "workflow: flow\nlabel: a\ntasks: [{ name: work, command: echo >> runs; sleep 600 }]\n",
+    );
+    let id = a.start("flow");
+    a.until_lines("runs", 1).await;
+    let b = cluster.node("b", &[]).await;
+    let cancel = format!("/instances/{id}/cancel");
+    b.call(Method::POST, &cancel, json!({ "task": "work" }))
+        .await;
+    b.until_state(id, InstanceState::Canceled).await;
+    a.order("recover", id, &[]).ok();
+    a.until_lines("runs", 2).await;
+    a.kill();
+    b.until_state(id, InstanceState::Interrupted).await;
+}
+
+#[tokio::test]
 async fn halt_that_waits_for_a_dead_node_comes_before_the_recovery() {
     let halt = async |order: &str, body: Value, state: InstanceState| {
         let cluster = Cluster::new().await;

@@ -46,6 +46,7 @@ async fn any_node_shows_a_log_masked_while_it_grows_and_after_its_node_has_died(
          command: echo first $WORD; until [ -e go ]; do sleep 0.05; done; echo second; sleep 600\n",
     );
     let id = b.start("flow");
+    eventually("its attempt", async || b.instance(id).await.attempts.pop()).await;
     assert_eq!(until_log_has(&b, id, "first").await, "first ***\n");
     a.write("go", "");
     until_log_has(&b, id, "second").await;

@@ -101,7 +101,8 @@ async fn edit_whose_place_in_line_has_gone_from_the_store_lines_up_again() {
     let mut store = cluster.session().await;
     let take_turn = "INSERT INTO tickets (id, line, owner) SELECT 1, 'turn edit', owner FROM nodes";
     store.execute(take_turn).await.unwrap();
-    let edit = a.set_recovery(json!({}));
+    let smtp = json!({ "host": "127.0.0.1", "port": 25, "security": "none", "sender_email": "reprise@example.com" });
+    let edit = a.call(Method::PUT, "/settings/smtp", smtp);
     let lose_its_place_twice = async {
         for _ in 0..2 {
             eventually("its ticket", async || {

@@ -91,13 +91,17 @@ impl Engine {
         let (cluster, from, began) = (&self.cluster, self.owners.me, Instant::now());
         let (asker, mut answer) = oneshot::channel();
         lock(&cluster.errands.asked).insert(id, asker);
+        let halt = match &errand {
+            Errand::Order(instance, order @ (Order::Cancel { .. } | Order::Abort { .. })) => {
+                Some((*instance, order))
+            }
+            _ => None,
+        };
         let outcome = loop {
-            if let Errand::Order(instance, order @ (Order::Cancel { .. } | Order::Abort { .. })) =
-                &errand
-            {
+            if let Some((instance, order)) = halt {
                 let halt = Note::Halt {
                     errand: id,
-                    instance: *instance,
+                    instance,
                     owner: to,
                     order: order.clone(),
                 };
@@ -121,6 +125,12 @@ impl Engine {
             }
         };
         lock(&cluster.errands.asked).remove(&id);
+        if let Some((instance, _)) = halt.filter(|_| outcome.is_some()) {
+            let errand = id;
+            cluster
+                .post
+                .send(None, Note::HaltSettled { errand, instance });
+        }
         outcome
     }
 

@@ -13,9 +13,6 @@ use store::OwnerId;
 use super::lock;
 use crate::Order;
 
-/// An order is repeated for as long as it is unanswered, so one that is older has had its answer.
-const FRESH: Duration = Duration::from_millis(1500);
-
 struct Halt {
     owner: OwnerId,
     order: Order,
@@ -37,12 +34,18 @@ impl Halts {
         halts.entry(instance).or_default().insert(errand, halt);
     }
 
-    /// The orders that `owner` had not answered at that time.
-    pub fn take(&self, instance: InstanceId, owner: OwnerId, at: Instant) -> Vec<Order> {
-        let halts = lock(&self.0).remove(&instance).unwrap_or_default();
-        let unanswered = |it: &Halt| it.owner == owner && it.heard_at + FRESH > at;
-        let halts = halts.into_values().filter(unanswered);
-        halts.map(|it| it.order).collect()
+    pub(super) fn settle(&self, errand: i64, instance: InstanceId) {
+        if let Some(halts) = lock(&self.0).get_mut(&instance) {
+            halts.remove(&errand);
+        }
+    }
+
+    /// They are kept, as a takeover that cannot be saved is made again.
+    pub fn unanswered(&self, instance: InstanceId, owner: OwnerId) -> Vec<Order> {
+        let all = lock(&self.0);
+        let halts = all.get(&instance).into_iter().flat_map(HashMap::values);
+        let halts = halts.filter(|it| it.owner == owner);
+        halts.map(|it| it.order.clone()).collect()
     }
 
     pub(super) fn tidy(&self, kept_for: Duration) {

@@ -47,6 +47,11 @@ pub(super) enum Note {
         owner: OwnerId,
         order: Order,
     },
+    /// To everybody: whoever sent that errand has been told how it went.
+    HaltSettled {
+        errand: i64,
+        instance: InstanceId,
+    },
     Answer {
         id: i64,
         answer: Box<Answer>,
@@ -142,6 +147,7 @@ impl Engine {
                 owner,
                 order,
             } => self.cluster.halts.hear(errand, instance, owner, order),
+            Note::HaltSettled { errand, instance } => self.cluster.halts.settle(errand, instance),
             Note::Answer { id, answer } => self.cluster.errands.answered(id, *answer),
         }
     }

@@ -31,9 +31,8 @@ impl Engine {
         })
     }
 
-    /// For an edit that builds on what is stored, all of which is then at hand. `kind`
-    /// keeps edits apart that need not wait for
-    /// each other. The caller lets one of its own process through at a time.
+    /// For an edit that builds on what is stored, all of which is then at hand. Edits of different
+    /// kinds do not wait for each other. The caller lets one of its own process through at a time.
     pub async fn take_turn_to_edit(&self, kind: &str) -> Result<HeldTurn> {
         if !self.store.is_shared() {
             return Ok(HeldTurn::default());
