@@ -102,3 +102,16 @@ tasks: [{ name: work, command: sleep 300 }]
   }
   await expect(page.getByRole("region", { name: "History" })).toContainText("1 instance had not ended");
 });
+
+test("with no workflow, the dialogs say to deploy one first", async ({ page, open }) => {
+  for (const [label, title] of [
+    ["New schedule", "New Schedule"],
+    ["Start past dates", "Start Past Dates"],
+  ] as const) {
+    await open("/manage/schedules");
+    const dialog = await openDialog(page, label, title);
+    await expect(dialog).toContainText("No workflow is deployed yet. Deploy one first.");
+    await expect(dialog.getByRole("combobox")).toHaveCount(0);
+    await expect(dialog.getByRole("button", { name: "Next" })).toHaveCount(0);
+  }
+});

@@ -181,6 +181,18 @@ async fn dialog(
 
 /// The workflow comes first, because it decides which parameters the next dialog asks for.
 fn chooser(title: &'static str, workflows: &[WorkflowView], to: Link, draft: &Draft) -> AnyView {
+    if workflows.is_empty() {
+        return view! {
+            <Dialog id="choose-workflow" title to draft dismiss="Close">
+                <p>
+                    "No workflow is deployed yet. "
+                    <a href=Link::workflows().href()>"Deploy one"</a>
+                    " first."
+                </p>
+            </Dialog>
+        }
+        .into_any();
+    }
     let names = workflows.iter().map(|it| (&*it.name, &*it.name));
     let field = Field::new(draft, "workflow", "Workflow").choice(&names.collect::<Vec<_>>());
     view! { <Dialog id="choose-workflow" title to draft submit="Next">{field}</Dialog> }.into_any()
