@@ -359,3 +359,20 @@ async fn mail_that_the_server_keeps_hanging_up_on_does_not_hold_up_the_others() 
     };
     eventually("a try of the second mail", second_is_tried).await;
 }
+
+#[tokio::test]
+async fn alert_history_hides_a_secret_in_the_last_error() {
+    let (site, mailpit) = (Site::serving().await, Mailpit::start());
+    site.alert_through(&mailpit).await;
+    mailpit.stop();
+    site.deploy(TELLS);
+    site.until_mail_fails(site.tell("news"), "connection").await;
+
+    site.piped("connection", &["secret", "set", "word"]).ok();
+    let report = site.get("/reports/alert-history").await;
+    let error = report["rows"][0]["values"]["error"].as_str().unwrap();
+    assert!(
+        error.contains("***") && !error.contains("connection"),
+        "{error}"
+    );
+}

@@ -197,12 +197,15 @@ impl Figures<'_> {
         for alert in alerts.await? {
             let (letter, fate, tries) = (alert.letter, alert.fate, alert.tries);
             let (mut subject, at, to) = (letter.subject, letter.queued_at, letter.to.join(", "));
-            self.engine.hide_secrets(&mut subject);
+            let mut error = alert.error;
+            for text in error.iter_mut().chain([&mut subject]) {
+                self.engine.hide_secrets(text);
+            }
             let instances = alert.instance.map(|id| InstanceFilter {
                 search: Some(id.to_string()),
                 ..InstanceFilter::default()
             });
-            let values = json!([subject, letter.kind, fate, at, to, tries, alert.error]);
+            let values = json!([subject, letter.kind, fate, at, to, tries, error]);
             table.push(values, instances);
         }
         Ok(table)
