@@ -17,10 +17,7 @@ mod pages;
 mod web;
 
 #[cfg(feature = "ssr")]
-pub use web::{Mount, download::stream_sheet, pages, routes};
-
-#[cfg(feature = "ssr")]
-pub use web::file_in_parts::stream_file;
+pub use web::{Mount, file_in_parts::stream_file, pages, routes};
 
 /// Marks a form that the wasm half sent, and whose page therefore keeps what was typed.
 #[cfg(any(feature = "hydrate", feature = "ssr"))]

@@ -104,7 +104,7 @@ async fn download(
         },
         state,
     );
-    let sheet = app::stream_sheet(call.service, call.caller, sheet);
+    let sheet = app::stream_file(call.service, call.caller, Box::new(sheet));
     Ok(Download::new(sheet.await?))
 }
 

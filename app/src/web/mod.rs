@@ -2,7 +2,6 @@
 
 mod changes;
 pub mod context;
-pub mod download;
 pub mod draft;
 pub mod failure;
 pub mod file_in_parts;

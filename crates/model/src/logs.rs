@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::{audit_sheet::*, filter::*, retention::*};
-use crate::{Caller, InstanceId, Result, Service, Severity, Timestamp, word::words};
+use crate::{Caller, FileInParts, InstanceId, Result, Severity, Timestamp, word::words};
 
 /// The command under which the audit trail has a start.
 pub const START_COMMAND: &str = "Start workflow";
@@ -112,19 +112,6 @@ pub struct EventChoices {
     pub nodes: Vec<String>,
     /// Empty except for an administrator.
     pub commands: Vec<String>,
-}
-
-/// A file that is made as it is sent, in parts of bounded size.
-#[async_trait]
-pub trait FileInParts: Send {
-    fn content_type(&self) -> &'static str;
-    /// It holds nothing that a header would need escaped.
-    fn name(&self) -> String;
-    async fn next_part(
-        &mut self,
-        service: &dyn Service,
-        caller: &Caller,
-    ) -> Result<Option<Vec<u8>>>;
 }
 
 #[async_trait]

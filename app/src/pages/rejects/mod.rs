@@ -28,9 +28,9 @@ use crate::{
     },
     web::{
         context::{caller, service},
-        download::stream_sheet,
         draft::Draft,
         failure::Failed,
+        file_in_parts::stream_file,
     },
 };
 
@@ -65,7 +65,8 @@ pub async fn show(Path(path): Task, Query(query): Query<Draft>) -> Result<Respon
 
 pub async fn download(Path(path): Task, Query(query): Query<Draft>) -> Result<Response, Failed> {
     let Address { id, state, .. } = Address::parse(path, &query)?;
-    Ok(stream_sheet(service(), caller(), RejectSheet::new(id, state)).await?)
+    let sheet = RejectSheet::new(id, state);
+    Ok(stream_file(service(), caller(), Box::new(sheet)).await?)
 }
 
 /// Answers with the page itself, as a result in an address could be forged. Sending a form twice

@@ -2,7 +2,10 @@
 
 use async_trait::async_trait;
 
-use crate::{Caller, EventFilter, FileInParts, MAX_PAGE_SIZE, Result, Service, sheet::push_line};
+use crate::{
+    Caller, EventFilter, FileInParts, MAX_PAGE_SIZE, Result, Service,
+    csv::{self, push_line},
+};
 
 const COLUMNS: [&str; 8] = [
     "time", "user", "command", "subject", "detail", "severity", "node", "instance",
@@ -30,7 +33,7 @@ impl AuditSheet {
 #[async_trait]
 impl FileInParts for AuditSheet {
     fn content_type(&self) -> &'static str {
-        crate::RejectSheet::CONTENT_TYPE
+        csv::CONTENT_TYPE
     }
 
     fn name(&self) -> String {
@@ -49,7 +52,7 @@ impl FileInParts for AuditSheet {
         self.filter = page.next.map(|next| filter.at(Some(next)));
         let mut text = String::new();
         if !std::mem::replace(&mut self.has_heading, true) {
-            text.push('\u{feff}');
+            text.push(csv::BYTE_ORDER_MARK);
             push_line(&mut text, COLUMNS.into_iter().map(Some));
         }
         for event in &page.items {

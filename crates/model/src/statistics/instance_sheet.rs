@@ -3,8 +3,9 @@
 use async_trait::async_trait;
 
 use crate::{
-    Caller, Error, FileInParts, InstanceFilter, InstanceSort, InstanceView, MAX_PAGE_SIZE,
-    RejectSheet, Result, Service, between, sheet::push_line,
+    Caller, Error, FileInParts, InstanceFilter, InstanceSort, InstanceView, MAX_PAGE_SIZE, Result,
+    Service, between,
+    csv::{self, push_line},
 };
 
 type Column = (&'static str, fn(&InstanceView) -> Option<String>);
@@ -62,7 +63,7 @@ impl InstanceSheet {
 #[async_trait]
 impl FileInParts for InstanceSheet {
     fn content_type(&self) -> &'static str {
-        RejectSheet::CONTENT_TYPE
+        csv::CONTENT_TYPE
     }
 
     fn name(&self) -> String {
@@ -80,7 +81,7 @@ impl FileInParts for InstanceSheet {
         let page = service.list_instances(caller, filter.clone()).await?;
         let mut text = String::new();
         if filter.cursor.is_none() {
-            text.push('\u{feff}');
+            text.push(csv::BYTE_ORDER_MARK);
             push_line(&mut text, COLUMNS.iter().map(|(name, _)| Some(*name)));
         }
         for instance in &page.items {

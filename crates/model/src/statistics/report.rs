@@ -6,8 +6,10 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Caller, Error, FileInParts, RejectSheet, Result, Service, StatisticsQuery, Timestamp, grouped,
-    sheet::push_line, word::words,
+    Caller, Error, FileInParts, Result, Service, StatisticsQuery, Timestamp,
+    csv::{self, push_line},
+    grouped,
+    word::words,
 };
 
 pub const MAX_REPORT_ROWS: u32 = 10_000;
@@ -86,7 +88,7 @@ impl ReportRow {
 
 impl ReportTable {
     fn csv(&self) -> String {
-        let mut text = String::from('\u{feff}');
+        let mut text = String::from(csv::BYTE_ORDER_MARK);
         let names = self.columns.iter().map(|it| Some(it.name.as_str()));
         push_line(&mut text, names);
         for row in &self.rows {
@@ -113,7 +115,7 @@ impl ReportSheet {
 #[async_trait]
 impl FileInParts for ReportSheet {
     fn content_type(&self) -> &'static str {
-        RejectSheet::CONTENT_TYPE
+        csv::CONTENT_TYPE
     }
 
     fn name(&self) -> String {

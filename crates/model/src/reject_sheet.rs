@@ -1,6 +1,12 @@
-//! Rejects as a CSV file that a spreadsheet opens as text, and never as formulas.
+//! A mapping's rejects as a CSV file.
 
-use crate::{Caller, InboxId, MAX_PAGE_SIZE, Reject, RejectFilter, RejectState, Result, Service};
+use async_trait::async_trait;
+
+use crate::{
+    Caller, FileInParts, InboxId, MAX_PAGE_SIZE, Reject, RejectFilter, RejectState, Result,
+    Service,
+    csv::{self, push_line},
+};
 
 const OWN_COLUMNS: [&str; 5] = ["reject", "state", "origin", "column", "reason"];
 
@@ -13,8 +19,6 @@ pub struct RejectSheet {
 }
 
 impl RejectSheet {
-    pub const CONTENT_TYPE: &str = "text/csv; charset=utf-8";
-
     pub fn new(inbox: InboxId, state: Option<RejectState>) -> Self {
         let filter = RejectFilter {
             state,
@@ -27,22 +31,25 @@ impl RejectSheet {
             fields: None,
         }
     }
+}
 
-    /// The value of the Content-Disposition header.
-    pub fn disposition(&self) -> String {
-        let is_safe = |it: &char| it.is_ascii_alphanumeric() || matches!(it, '_' | '-');
-        let task: String = self.inbox.task.chars().filter(is_safe).collect();
-        format!(
-            "attachment; filename=\"rejects-{}-{task}.csv\"",
-            self.inbox.instance
-        )
+#[async_trait]
+impl FileInParts for RejectSheet {
+    fn content_type(&self) -> &'static str {
+        csv::CONTENT_TYPE
     }
 
-    pub async fn next_part(
+    fn name(&self) -> String {
+        let is_safe = |it: &char| it.is_ascii_alphanumeric() || matches!(it, '_' | '-');
+        let task: String = self.inbox.task.chars().filter(is_safe).collect();
+        format!("rejects-{}-{task}.csv", self.inbox.instance)
+    }
+
+    async fn next_part(
         &mut self,
         service: &dyn Service,
         caller: &Caller,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Vec<u8>>> {
         let Some(filter) = self.filter.take() else {
             return Ok(None);
         };
@@ -57,8 +64,7 @@ impl RejectSheet {
         let fields = self.fields.get_or_insert_with(|| {
             let first = page.items.first().into_iter().flat_map(|it| &it.values);
             let fields: Vec<_> = first.map(|value| value.name.clone()).collect();
-            // Excel takes a file with no byte order mark to be in the local code page.
-            text.push('\u{feff}');
+            text.push(csv::BYTE_ORDER_MARK);
             let names = OWN_COLUMNS
                 .into_iter()
                 .chain(fields.iter().map(String::as_str));
@@ -68,7 +74,7 @@ impl RejectSheet {
         page.items
             .iter()
             .for_each(|reject| push_reject(&mut text, fields, reject));
-        Ok(Some(text))
+        Ok(Some(text.into_bytes()))
     }
 }
 
@@ -105,35 +111,4 @@ fn push_reject(text: &mut String, fields: &[String], reject: &Reject) {
             .chain((0..fields.len()).map(value))
             .chain([record]),
     );
-}
-
-pub(crate) fn push_line<'a>(text: &mut String, cells: impl Iterator<Item = Option<&'a str>>) {
-    for cell in cells {
-        if let Some(cell) = cell {
-            push_cell(text, cell);
-        }
-        text.push(',');
-    }
-    text.pop();
-    text.push_str("\r\n");
-}
-
-/// An apostrophe goes before whatever could start a formula, also where a spreadsheet that splits
-/// at semicolons or tabs would start a cell.
-fn push_cell(text: &mut String, cell: &str) {
-    text.push('"');
-    let mut may_start_cell = true;
-    for (index, character) in cell.char_indices() {
-        let is_sign = matches!(character, '=' | '+' | '-' | '@' | '＝' | '＋' | '－' | '＠');
-        if (may_start_cell && is_sign) || (index == 0 && character.is_control()) {
-            text.push('\'');
-        }
-        may_start_cell = matches!(character, ';' | '\t' | '\r' | '\n')
-            || (may_start_cell && (character.is_whitespace() || character == '"'));
-        if character == '"' {
-            text.push('"');
-        }
-        text.push(character);
-    }
-    text.push('"');
 }
