@@ -1,8 +1,8 @@
 //! What a handler's own types say about its requests and replies.
 
-use std::{any::type_name, net::SocketAddr};
+use std::any::type_name;
 
-use axum::{extract::ConnectInfo, http::HeaderMap, response::NoContent};
+use axum::response::NoContent;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
@@ -32,8 +32,6 @@ pub trait Describe {
 }
 
 impl Describe for Call {}
-impl Describe for HeaderMap {}
-impl Describe for ConnectInfo<SocketAddr> {}
 impl Describe for NoContent {}
 
 impl<T> Describe for Path<T> {

@@ -73,7 +73,6 @@ pub trait Media {
 
 macro_rules! media {
     ($($name:ident = $media_type:literal),+ $(,)?) => {$(
-        #[allow(dead_code)]
         pub enum $name {}
 
         impl Media for $name {
@@ -84,9 +83,7 @@ macro_rules! media {
 
 media! {
     Csv = "text/csv",
-    Text = "text/plain",
     JsonFile = "application/json",
     JsonSchema = "application/schema+json",
     Zip = "application/zip",
-    Events = "text/event-stream",
 }

@@ -80,13 +80,9 @@ impl Process {
 }
 
 impl Data {
-    pub async fn start_engine(
-        &self,
-        duty: Duty,
-        node: Option<String>,
-        public_url: Option<String>,
-    ) -> anyhow::Result<Arc<Engine>> {
-        self.start_node(duty, node, NodeOptions::default(), public_url)
+    /// For a command that works on the store by itself, and serves nobody.
+    pub async fn start_engine(&self) -> anyhow::Result<Arc<Engine>> {
+        self.start_node(Duty::RunOne, None, NodeOptions::default(), None)
             .await
     }
 

@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::bail;
 use clap::Args;
-use engine::Duty;
 use model::{Preview, PreviewRequest, TaskKind, counted};
 use serde::Serialize;
 use service::Reprise;
@@ -64,10 +63,7 @@ pub async fn preview(arguments: PreviewArguments, out: Output) -> anyhow::Result
         bail!("{} has no mapping to preview.", arguments.file.display());
     }
     // The store has the connections and the variables.
-    let engine = arguments
-        .data
-        .start_engine(Duty::RunOne, None, None)
-        .await?;
+    let engine = arguments.data.start_engine().await?;
     let service = Reprise::new(engine.clone());
     let request = PreviewRequest {
         start: arguments.start.into(),

@@ -2,11 +2,11 @@ use async_trait::async_trait;
 
 use crate::{
     AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections, Discarded,
-    EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary, InstanceFilter, InstanceId,
-    InstanceView, LogChunk, LogRequest, MailId, MailView, Page, Preview, PreviewRequest,
-    QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings, Reject, RejectChoice,
-    RejectFilter, Resent, Reset, Result, Revision, SavedConnection, Secret, SecretView, SmtpEdit,
-    SmtpSettings, StartRequest, VariableView, WorkflowView,
+    EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary, InstanceId, InstanceView,
+    LogChunk, LogRequest, MailId, MailView, Page, Preview, PreviewRequest, QueueSettings,
+    RecoverRequest, RecoveryPlan, RecoverySettings, Reject, RejectChoice, RejectFilter, Resent,
+    Reset, Result, Revision, SavedConnection, Secret, SecretView, SmtpEdit, SmtpSettings,
+    StartRequest, VariableView, WorkflowView,
 };
 
 /// All that the console, the API and `run` can do.
@@ -88,12 +88,6 @@ pub trait Service:
     ) -> Result<InstanceView>;
     /// Returns once the instance is no longer live.
     async fn wait(&self, caller: &Caller, id: InstanceId) -> Result<InstanceView>;
-    /// Newest first.
-    async fn instances(
-        &self,
-        caller: &Caller,
-        filter: InstanceFilter,
-    ) -> Result<Page<InstanceView>>;
     async fn instance(&self, caller: &Caller, id: InstanceId) -> Result<InstanceView>;
     /// The stops and starts that failures and people caused, oldest first.
     async fn events(&self, caller: &Caller, id: InstanceId) -> Result<Vec<EventView>>;

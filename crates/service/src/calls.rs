@@ -19,8 +19,8 @@ use engine::Order;
 use model::{
     AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections,
     DEFAULT_PAGE_SIZE, Discarded, EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary,
-    InstanceFilter, InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView, Page,
-    Preview, PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings, Reject,
+    InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView, Page, Preview,
+    PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings, Reject,
     RejectChoice, RejectFilter, Resent, Reset, Result, Revision,
     Role::{Administrator, Deployer, Operator},
     SavedConnection, Secret, SecretView, Service, SmtpEdit, SmtpSettings, StartRequest,
@@ -192,18 +192,6 @@ impl Service for Reprise {
 
     async fn wait(&self, _: &Caller, id: InstanceId) -> Result<InstanceView> {
         self.engine.wait(id).await
-    }
-
-    async fn instances(
-        &self,
-        caller: &Caller,
-        filter: InstanceFilter,
-    ) -> Result<Page<InstanceView>> {
-        let list = model::Statistics::list_instances(self, caller, filter).await?;
-        Ok(Page {
-            items: list.items,
-            next: list.next.map(|cursor| cursor.id),
-        })
     }
 
     async fn instance(&self, _: &Caller, id: InstanceId) -> Result<InstanceView> {

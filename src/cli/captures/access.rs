@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clap::Args;
-use engine::{Duty, Engine};
+use engine::Engine;
 use model::{CaptureReset, CaptureView, Captures, Lack, Reset, Result, Service};
 use reqwest::Method;
 use serde::de::DeserializeOwned;
@@ -51,7 +51,7 @@ impl Whereabouts {
         if has_token && !self.local {
             return Ok(Access::Server(self.server.connect()?));
         }
-        let engine = self.data.start_engine(Duty::RunOne, None, None).await?;
+        let engine = self.data.start_engine().await?;
         Ok(Access::Folder(
             Box::new(Reprise::new(engine.clone())),
             engine,
