@@ -10,7 +10,10 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
 pub use self::{audit_sheet::*, filter::*, retention::*};
-use crate::{Caller, FileInParts, InstanceId, Result, Severity, Timestamp, word::words};
+use crate::{
+    Caller, FileInParts, InstanceId, Result, Severity, Timestamp,
+    word::{as_text, words},
+};
 
 /// The command under which the audit trail has a start.
 pub const START_COMMAND: &str = "Start workflow";
@@ -47,7 +50,7 @@ impl FromStr for EventId {
     }
 }
 
-crate::cause::as_text!(EventId);
+as_text!(EventId);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]

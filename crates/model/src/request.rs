@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Date, InstanceId, InstanceState, word::words};
+use crate::{Date, InstanceId, word::words};
 
 pub type Params = BTreeMap<String, String>;
 
@@ -36,25 +36,6 @@ pub struct RecoverRequest {
 
 pub const DEFAULT_PAGE_SIZE: u32 = 50;
 pub const MAX_PAGE_SIZE: u32 = 1000;
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct InstanceFilter {
-    pub workflow: Option<String>,
-    /// Any of these. Empty is every state.
-    pub states: Vec<InstanceState>,
-    pub trouble: crate::TroubleFilter,
-    /// Created from then and before `to`. With `had`, they are about that, in whole hours.
-    pub from: Option<crate::Since>,
-    pub to: Option<crate::Since>,
-    pub took: Option<crate::DurationBand>,
-    pub had: Option<crate::Had>,
-    /// An id, or a part of the workflow's name, a parameter or an error.
-    pub search: Option<String>,
-    pub sort: crate::InstanceSort,
-    pub limit: Option<u32>,
-    /// The `next` of the page before.
-    pub cursor: Option<crate::ListCursor>,
-}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct LogRequest {

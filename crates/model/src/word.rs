@@ -1,4 +1,4 @@
-//! Enums that have one spelling in the API, the store, workflow files and URLs.
+//! Values that have one spelling in the API, the store, workflow files and URLs.
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("\"{given}\" is not one of {}", .expected.join(", "))]
@@ -44,3 +44,23 @@ macro_rules! words {
     };
 }
 pub(crate) use words;
+
+/// Lets serde's `into` and `try_from` go through a type's `Display` and `FromStr`.
+macro_rules! as_text {
+    ($($name:ident),+) => {$(
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                value.to_string()
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = &'static str;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+    )+};
+}
+pub(crate) use as_text;

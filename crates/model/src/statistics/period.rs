@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Error, InstanceFilter, Result, Since, Timestamp};
+use crate::{Error, Result, Since, Timestamp};
 
 const HOUR_MILLISECONDS: i64 = 3_600_000;
 pub const HOURS_PER_DAY: i64 = 24;
@@ -91,16 +91,5 @@ impl Period {
         let end = |start: i64| start_of_hour((start + self.step).min(self.hours.end));
         let starts = self.hours.clone().step_by(self.step as usize);
         starts.map(move |start| start_of_hour(start)..end(start))
-    }
-}
-
-impl InstanceFilter {
-    pub fn during(times: Range<Timestamp>, workflow: Option<&str>) -> Self {
-        Self {
-            workflow: workflow.map(str::to_owned),
-            from: Some(times.start.into()),
-            to: Some(times.end.into()),
-            ..Self::default()
-        }
     }
 }

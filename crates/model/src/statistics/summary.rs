@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DurationBand, FailureClass, InstanceFilter, InstanceState, Timestamp, word::words};
+use crate::{DurationBand, FailureClass, InstanceState, Timestamp, word::words};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(feature = "openapi", derive(utoipa::ToSchema))]
@@ -63,12 +63,4 @@ pub struct AttentionItem {
     pub subject: Option<String>,
     /// The filter that lists its instances, if it is about instances.
     pub instances: Option<BTreeMap<String, String>>,
-}
-
-impl InstanceFilter {
-    /// As a reply gives it.
-    pub fn fields(&self) -> BTreeMap<String, String> {
-        let own = |(name, text): (&str, String)| (name.to_owned(), text);
-        self.pairs().into_iter().map(own).collect()
-    }
 }
