@@ -2,9 +2,10 @@
 
 use std::ops::RangeInclusive;
 
+use async_trait::async_trait;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::{Secret, TlsMode, word::words};
+use crate::{Caller, IfUsed, Result, Secret, TlsMode, word::words};
 
 pub const DEFAULT_MAX_TASKS: u32 = 8;
 pub const MAX_TASKS: RangeInclusive<u32> = 1..=1000;
@@ -188,4 +189,29 @@ pub struct SavedConnection {
 pub struct ConnectionTest {
     /// The server's version, and whether the link is encrypted.
     pub message: String,
+}
+
+#[async_trait]
+pub trait Connections {
+    async fn connections(&self, caller: &Caller) -> Result<Vec<ConnectionView>>;
+
+    async fn connection(&self, caller: &Caller, name: &str) -> Result<ConnectionView>;
+
+    /// Lays `edit` over the stored connection, or creates one.
+    async fn set_connection(
+        &self,
+        caller: &Caller,
+        name: &str,
+        edit: ConnectionEdit,
+    ) -> Result<SavedConnection>;
+
+    async fn delete_connection(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()>;
+
+    /// Connects with `edit` laid over the connection, if there is one, and saves nothing.
+    async fn test_connection(
+        &self,
+        caller: &Caller,
+        name: &str,
+        edit: ConnectionEdit,
+    ) -> Result<ConnectionTest>;
 }

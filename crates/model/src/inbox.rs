@@ -2,9 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{InstanceId, RejectCounts, RejectPage};
+use crate::{
+    Caller, InstanceId, Page, Reject, RejectChoice, RejectCounts, RejectFilter, RejectPage, Resent,
+    Result,
+};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct InboxId {
@@ -61,4 +65,39 @@ pub type Corrections = BTreeMap<String, Option<String>>;
 pub struct Discarded {
     pub discarded: u64,
     pub counts: RejectCounts,
+}
+
+#[async_trait]
+pub trait Rejects {
+    /// The mappings that have rejects, newest first. It asks no target.
+    async fn inboxes(&self, caller: &Caller, filter: InboxFilter) -> Result<Page<InboxSummary>>;
+
+    /// Asks the mapping's target, as the calls below do too.
+    async fn rejects(&self, caller: &Caller, id: &InboxId, filter: RejectFilter) -> Result<Inbox>;
+
+    async fn reject(&self, caller: &Caller, id: &InboxId, number: u64) -> Result<Reject>;
+
+    /// Sets these fields of an open reject, and leaves the others.
+    async fn correct_reject(
+        &self,
+        caller: &Caller,
+        id: &InboxId,
+        number: u64,
+        values: Corrections,
+    ) -> Result<Reject>;
+
+    /// Each is written at most once, however often this is called.
+    async fn resend_rejects(
+        &self,
+        caller: &Caller,
+        id: &InboxId,
+        choice: RejectChoice,
+    ) -> Result<Resent>;
+
+    async fn discard_rejects(
+        &self,
+        caller: &Caller,
+        id: &InboxId,
+        choice: RejectChoice,
+    ) -> Result<Discarded>;
 }

@@ -1,12 +1,9 @@
 use async_trait::async_trait;
 
 use crate::{
-    AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections, Discarded,
-    EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary, InstanceId, InstanceView,
-    LogChunk, LogRequest, MailId, MailView, Page, Preview, PreviewRequest, QueueSettings,
-    RecoverRequest, RecoveryPlan, RecoverySettings, Reject, RejectChoice, RejectFilter, Resent,
-    Reset, Result, Revision, SavedConnection, Secret, SecretView, SmtpEdit, SmtpSettings,
-    StartRequest, VariableView, WorkflowView,
+    AlertStatus, Caller, EventView, InstanceId, InstanceView, LogChunk, LogRequest, MailId,
+    MailView, Preview, PreviewRequest, RecoverRequest, RecoveryPlan, Reset, Result, Revision,
+    Secret, StartRequest, WorkflowView,
 };
 
 /// All that the console, the API and `run` can do.
@@ -27,6 +24,10 @@ pub trait Service:
     + crate::Nodes
     + crate::Metrics
     + crate::Webhooks
+    + crate::Settings
+    + crate::Rejects
+    + crate::Values
+    + crate::Connections
     + Send
     + Sync
 {
@@ -47,38 +48,6 @@ pub trait Service:
 
     async fn workflows(&self, caller: &Caller) -> Result<Vec<WorkflowView>>;
     async fn workflow(&self, caller: &Caller, name: &str) -> Result<WorkflowView>;
-
-    async fn connections(&self, caller: &Caller) -> Result<Vec<ConnectionView>>;
-    async fn connection(&self, caller: &Caller, name: &str) -> Result<ConnectionView>;
-    /// Lays `edit` over the stored connection, or creates one.
-    async fn set_connection(
-        &self,
-        caller: &Caller,
-        name: &str,
-        edit: ConnectionEdit,
-    ) -> Result<SavedConnection>;
-    async fn delete_connection(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()>;
-    /// Connects with `edit` laid over the connection, if there is one, and saves nothing.
-    async fn test_connection(
-        &self,
-        caller: &Caller,
-        name: &str,
-        edit: ConnectionEdit,
-    ) -> Result<ConnectionTest>;
-
-    async fn secrets(&self, caller: &Caller) -> Result<Vec<SecretView>>;
-    async fn set_secret(&self, caller: &Caller, name: &str, value: Secret) -> Result<()>;
-    async fn delete_secret(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()>;
-
-    async fn variables(&self, caller: &Caller) -> Result<Vec<VariableView>>;
-    async fn variable(&self, caller: &Caller, name: &str) -> Result<VariableView>;
-    async fn set_variable(
-        &self,
-        caller: &Caller,
-        name: &str,
-        value: String,
-    ) -> Result<VariableView>;
-    async fn delete_variable(&self, caller: &Caller, name: &str) -> Result<()>;
 
     async fn start(
         &self,
@@ -117,32 +86,6 @@ pub trait Service:
         request: RecoverRequest,
     ) -> Result<RecoveryPlan>;
 
-    /// The mappings that have rejects, newest first. It asks no target.
-    async fn inboxes(&self, caller: &Caller, filter: InboxFilter) -> Result<Page<InboxSummary>>;
-    /// Asks the mapping's target, as the calls below do too.
-    async fn rejects(&self, caller: &Caller, id: &InboxId, filter: RejectFilter) -> Result<Inbox>;
-    async fn reject(&self, caller: &Caller, id: &InboxId, number: u64) -> Result<Reject>;
-    /// Sets these fields of an open reject, and leaves the others.
-    async fn correct_reject(
-        &self,
-        caller: &Caller,
-        id: &InboxId,
-        number: u64,
-        values: Corrections,
-    ) -> Result<Reject>;
-    /// Each is written at most once, however often this is called.
-    async fn resend_rejects(
-        &self,
-        caller: &Caller,
-        id: &InboxId,
-        choice: RejectChoice,
-    ) -> Result<Resent>;
-    async fn discard_rejects(
-        &self,
-        caller: &Caller,
-        id: &InboxId,
-        choice: RejectChoice,
-    ) -> Result<Discarded>;
     /// Reads a deployed mapping's first rows, and writes nothing.
     async fn preview(
         &self,
@@ -152,35 +95,8 @@ pub trait Service:
         request: PreviewRequest,
     ) -> Result<Preview>;
 
-    async fn recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings>;
-    async fn set_recovery_settings(
-        &self,
-        caller: &Caller,
-        settings: RecoverySettings,
-    ) -> Result<RecoverySettings>;
-    /// Restores the counts and the interval, and keeps the two alert fields.
-    async fn reset_recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings>;
-
-    async fn queue_settings(&self, caller: &Caller) -> Result<QueueSettings>;
-    /// It applies from each mapping's next attempt.
-    async fn set_queue_settings(
-        &self,
-        caller: &Caller,
-        settings: QueueSettings,
-    ) -> Result<QueueSettings>;
     /// Discards what the workflow's queue mappings and captures keep from one instance to the next.
     async fn reset(&self, caller: &Caller, workflow: &str) -> Result<Reset>;
-
-    async fn smtp_settings(&self, caller: &Caller) -> Result<SmtpSettings>;
-    async fn set_smtp_settings(&self, caller: &Caller, edit: SmtpEdit) -> Result<SmtpSettings>;
-    /// Sends a real mail with `edit` laid over the stored settings, and saves nothing.
-    /// An empty `to` means the stored alert addresses. Returns the addresses that were mailed.
-    async fn test_smtp(
-        &self,
-        caller: &Caller,
-        edit: SmtpEdit,
-        to: Vec<String>,
-    ) -> Result<Vec<String>>;
 
     async fn alert_status(&self, caller: &Caller) -> Result<AlertStatus>;
     /// One instance's mails, or with `None` the newest unsent ones of the domain.

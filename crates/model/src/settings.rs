@@ -2,9 +2,10 @@
 
 use std::{ops::RangeInclusive, time::Duration};
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-use crate::{FailureClass, Secret, word::words};
+use crate::{Caller, FailureClass, QueueSettings, Result, Secret, word::words};
 
 pub const RETRY_INTERVAL_SECONDS: RangeInclusive<u32> = 20..=3600;
 pub const MAX_RECOVERY_ATTEMPTS: u32 = 10_000;
@@ -149,4 +150,40 @@ pub struct SmtpEdit {
     pub hello_name: Option<String>,
     /// Ignored, so that what was read can be sent back.
     pub password_set: Option<bool>,
+}
+
+#[async_trait]
+pub trait Settings {
+    async fn recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings>;
+
+    async fn set_recovery_settings(
+        &self,
+        caller: &Caller,
+        settings: RecoverySettings,
+    ) -> Result<RecoverySettings>;
+
+    /// Restores the counts and the interval, and keeps the two alert fields.
+    async fn reset_recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings>;
+
+    async fn queue_settings(&self, caller: &Caller) -> Result<QueueSettings>;
+
+    /// It applies from each mapping's next attempt.
+    async fn set_queue_settings(
+        &self,
+        caller: &Caller,
+        settings: QueueSettings,
+    ) -> Result<QueueSettings>;
+
+    async fn smtp_settings(&self, caller: &Caller) -> Result<SmtpSettings>;
+
+    async fn set_smtp_settings(&self, caller: &Caller, edit: SmtpEdit) -> Result<SmtpSettings>;
+
+    /// Sends a real mail with `edit` laid over the stored settings, and saves nothing.
+    /// An empty `to` means the stored alert addresses. Returns the addresses that were mailed.
+    async fn test_smtp(
+        &self,
+        caller: &Caller,
+        edit: SmtpEdit,
+        to: Vec<String>,
+    ) -> Result<Vec<String>>;
 }

@@ -1,6 +1,9 @@
 //! The domain's named values: secrets for commands, and variables for templates.
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+
+use crate::{Caller, Result, Secret};
 
 /// Nothing gives a secret's value back.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,4 +28,26 @@ pub struct VariableView {
 pub enum IfUsed {
     Refuse,
     Delete,
+}
+
+#[async_trait]
+pub trait Values {
+    async fn secrets(&self, caller: &Caller) -> Result<Vec<SecretView>>;
+
+    async fn set_secret(&self, caller: &Caller, name: &str, value: Secret) -> Result<()>;
+
+    async fn delete_secret(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()>;
+
+    async fn variables(&self, caller: &Caller) -> Result<Vec<VariableView>>;
+
+    async fn variable(&self, caller: &Caller, name: &str) -> Result<VariableView>;
+
+    async fn set_variable(
+        &self,
+        caller: &Caller,
+        name: &str,
+        value: String,
+    ) -> Result<VariableView>;
+
+    async fn delete_variable(&self, caller: &Caller, name: &str) -> Result<()>;
 }

@@ -1,6 +1,7 @@
-//! Each call of the service, with the role that it needs. Every role may read.
+//! Each call of the service, with the role that it needs. Those on instances and their mail are here.
 
 mod approvals;
+mod connections;
 mod deployments;
 mod domain;
 mod hosts;
@@ -9,34 +10,24 @@ mod metrics;
 mod nodes;
 mod operations;
 mod preferences;
+mod rejects;
 mod schedules;
 mod security;
+mod settings;
 mod statistics;
+mod values;
 mod webhook;
 
 use async_trait::async_trait;
 use engine::Order;
 use model::{
-    AlertStatus, Caller, ConnectionEdit, ConnectionTest, ConnectionView, Corrections,
-    DEFAULT_PAGE_SIZE, Discarded, EventView, IfUsed, Inbox, InboxFilter, InboxId, InboxSummary,
-    InstanceId, InstanceView, LogChunk, LogRequest, MailId, MailView, Page, Preview,
-    PreviewRequest, QueueSettings, RecoverRequest, RecoveryPlan, RecoverySettings, Reject,
-    RejectChoice, RejectFilter, Resent, Reset, Result, Revision,
-    Role::{Administrator, Deployer, Operator},
-    SavedConnection, Secret, SecretView, Service, SmtpEdit, SmtpSettings, StartRequest,
-    VariableView, WorkflowView,
+    AlertStatus, Caller, EventView, InstanceId, InstanceView, LogChunk, LogRequest, MailId,
+    MailView, Preview, PreviewRequest, RecoverRequest, RecoveryPlan, Reset, Result, Revision,
+    Role::{Deployer, Operator},
+    Secret, Service, StartRequest, WorkflowView,
 };
 
-use crate::{
-    Reprise,
-    access::require,
-    changes,
-    inbox::{checked, page_size},
-};
-
-fn inbox_name(id: &InboxId) -> String {
-    format!("{}, task {}", id.instance, id.task)
-}
+use crate::{Reprise, access::require, changes};
 
 #[async_trait]
 impl Service for Reprise {
@@ -70,113 +61,6 @@ impl Service for Reprise {
 
     async fn workflow(&self, _: &Caller, name: &str) -> Result<WorkflowView> {
         self.find_workflow(name).await
-    }
-
-    async fn connections(&self, _: &Caller) -> Result<Vec<ConnectionView>> {
-        self.connection_views().await
-    }
-
-    async fn connection(&self, _: &Caller, name: &str) -> Result<ConnectionView> {
-        self.find_connection(name).await
-    }
-
-    async fn set_connection(
-        &self,
-        caller: &Caller,
-        name: &str,
-        edit: ConnectionEdit,
-    ) -> Result<SavedConnection> {
-        require(caller, Administrator)?;
-        let before = self.find_connection(name).await.ok();
-        let (password, key) = (edit.password.is_some(), edit.client_key.is_some());
-        let saved = self.save_connection(name, edit).await?;
-        let facts = |it: &ConnectionView| {
-            serde_json::json!({
-                "url": it.url, "password_set": it.password_set, "tls_mode": it.tls_mode,
-                "ca_certificate": it.ca_certificate, "client_certificate": it.client_certificate,
-                "max_tasks": it.max_tasks,
-                "label": it.label,
-            })
-        };
-        let detail = changes::between(&before.as_ref().map(facts), &facts(&saved.connection));
-        let detail = changes::noting(
-            "client_key",
-            key,
-            changes::noting("password", password, detail),
-        );
-        let command = before.map_or("Create connection", |_| "Edit connection");
-        self.audit(caller, command, name, detail).await;
-        Ok(saved)
-    }
-
-    async fn delete_connection(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()> {
-        require(caller, Administrator)?;
-        self.remove_connection(name, if_used).await?;
-        self.audit(caller, "Delete connection", name, "").await;
-        Ok(())
-    }
-
-    async fn test_connection(
-        &self,
-        caller: &Caller,
-        name: &str,
-        edit: ConnectionEdit,
-    ) -> Result<ConnectionTest> {
-        // As saved, it sends what an operator's start would. An edit could send it elsewhere, or bare.
-        let as_saved = edit == ConnectionEdit::default();
-        require(caller, if as_saved { Operator } else { Administrator })?;
-        self.try_connection(name, edit).await
-    }
-
-    async fn secrets(&self, _: &Caller) -> Result<Vec<SecretView>> {
-        self.secret_views().await
-    }
-
-    async fn set_secret(&self, caller: &Caller, name: &str, value: Secret) -> Result<()> {
-        require(caller, Deployer)?;
-        self.store_secret(name, value).await?;
-        self.audit(caller, "Set secret", name, "").await;
-        Ok(())
-    }
-
-    async fn delete_secret(&self, caller: &Caller, name: &str, if_used: IfUsed) -> Result<()> {
-        require(caller, Deployer)?;
-        self.remove_secret(name, if_used).await?;
-        self.audit(caller, "Delete secret", name, "").await;
-        Ok(())
-    }
-
-    async fn variables(&self, _: &Caller) -> Result<Vec<VariableView>> {
-        let all = self.engine.variables();
-        Ok(all
-            .iter()
-            .map(|(name, value)| self.variable_view(name, value))
-            .collect())
-    }
-
-    async fn variable(&self, _: &Caller, name: &str) -> Result<VariableView> {
-        self.find_variable(name)
-    }
-
-    async fn set_variable(
-        &self,
-        caller: &Caller,
-        name: &str,
-        value: String,
-    ) -> Result<VariableView> {
-        require(caller, Deployer)?;
-        let saved = self.store_variable(name, value).await?;
-        // Its value is encrypted in the store, and the trail is not.
-        self.audit(caller, "Set variable", name, "").await;
-        Ok(saved)
-    }
-
-    async fn delete_variable(&self, caller: &Caller, name: &str) -> Result<()> {
-        require(caller, Deployer)?;
-        let found = self.find_variable(name)?;
-        self.engine.delete_variable(found.name).await?;
-        self.audit(caller, "Delete variable", name, "").await;
-        Ok(())
     }
 
     async fn start(
@@ -275,68 +159,6 @@ impl Service for Reprise {
         Ok(self.engine.plan(&instance, &request).await?.0)
     }
 
-    async fn inboxes(&self, _: &Caller, filter: InboxFilter) -> Result<Page<InboxSummary>> {
-        self.inbox_page(filter).await
-    }
-
-    async fn rejects(&self, _: &Caller, id: &InboxId, filter: RejectFilter) -> Result<Inbox> {
-        page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
-        self.engine.rejects(id, &filter).await
-    }
-
-    async fn reject(&self, _: &Caller, id: &InboxId, number: u64) -> Result<Reject> {
-        self.find_reject(id, number).await
-    }
-
-    async fn correct_reject(
-        &self,
-        caller: &Caller,
-        id: &InboxId,
-        number: u64,
-        values: Corrections,
-    ) -> Result<Reject> {
-        require(caller, Operator)?;
-        self.find_reject(id, number).await?;
-        let reject = self.engine.correct_reject(id, number, values).await?;
-        let detail = format!("reject {number}");
-        self.audit(caller, "Correct reject", inbox_name(id), detail)
-            .await;
-        Ok(reject)
-    }
-
-    async fn resend_rejects(
-        &self,
-        caller: &Caller,
-        id: &InboxId,
-        choice: RejectChoice,
-    ) -> Result<Resent> {
-        require(caller, Operator)?;
-        let resent = self
-            .engine
-            .resend_rejects(id, checked(choice)?, &caller.name)
-            .await?;
-        self.audit(caller, "Resend rejects", inbox_name(id), &resent)
-            .await;
-        Ok(resent)
-    }
-
-    async fn discard_rejects(
-        &self,
-        caller: &Caller,
-        id: &InboxId,
-        choice: RejectChoice,
-    ) -> Result<Discarded> {
-        require(caller, Operator)?;
-        let done = self
-            .engine
-            .discard_rejects(id, checked(choice)?, &caller.name)
-            .await?;
-        let detail = model::counted(done.discarded, "row");
-        self.audit(caller, "Discard rejects", inbox_name(id), detail)
-            .await;
-        Ok(done)
-    }
-
     async fn preview(
         &self,
         caller: &Caller,
@@ -350,55 +172,6 @@ impl Service for Reprise {
             .await
     }
 
-    async fn recovery_settings(&self, _: &Caller) -> Result<RecoverySettings> {
-        Ok(self.engine.recovery_settings())
-    }
-
-    async fn set_recovery_settings(
-        &self,
-        caller: &Caller,
-        settings: RecoverySettings,
-    ) -> Result<RecoverySettings> {
-        require(caller, Administrator)?;
-        let before = self.engine.recovery_settings();
-        let saved = self.save_recovery_settings(settings).await?;
-        let detail = changes::between(&before, &saved);
-        self.audit(caller, "Edit settings", "recovery", detail)
-            .await;
-        Ok(saved)
-    }
-
-    async fn reset_recovery_settings(&self, caller: &Caller) -> Result<RecoverySettings> {
-        let RecoverySettings {
-            send_email_alert,
-            emails_to_alert,
-            ..
-        } = self.engine.recovery_settings();
-        let settings = RecoverySettings {
-            send_email_alert,
-            emails_to_alert,
-            ..RecoverySettings::default()
-        };
-        self.set_recovery_settings(caller, settings).await
-    }
-
-    async fn queue_settings(&self, _: &Caller) -> Result<QueueSettings> {
-        Ok(self.engine.queue_settings())
-    }
-
-    async fn set_queue_settings(
-        &self,
-        caller: &Caller,
-        settings: QueueSettings,
-    ) -> Result<QueueSettings> {
-        require(caller, Administrator)?;
-        crate::settings::checked_queue_settings(settings)?;
-        let detail = changes::between(&self.engine.queue_settings(), &settings);
-        self.engine.set_queue_settings(settings).await?;
-        self.audit(caller, "Edit settings", "queues", detail).await;
-        Ok(settings)
-    }
-
     async fn reset(&self, caller: &Caller, workflow: &str) -> Result<Reset> {
         require(caller, Deployer)?;
         // A workflow that only `run` has run is not deployed, and has instances all the same.
@@ -410,32 +183,6 @@ impl Service for Reprise {
         let detail = changes::between(&(), &reset);
         self.audit(caller, "Reset workflow", workflow, detail).await;
         Ok(reset)
-    }
-
-    async fn smtp_settings(&self, _: &Caller) -> Result<SmtpSettings> {
-        Ok(self.engine.mail_server().settings)
-    }
-
-    async fn set_smtp_settings(&self, caller: &Caller, edit: SmtpEdit) -> Result<SmtpSettings> {
-        require(caller, Administrator)?;
-        let (before, password) = (self.engine.mail_server().settings, edit.password.is_some());
-        let saved = self.save_smtp_settings(edit).await?;
-        let detail = changes::noting("password", password, changes::between(&before, &saved));
-        self.audit(caller, "Edit settings", "SMTP", detail).await;
-        Ok(saved)
-    }
-
-    async fn test_smtp(
-        &self,
-        caller: &Caller,
-        edit: SmtpEdit,
-        to: Vec<String>,
-    ) -> Result<Vec<String>> {
-        require(caller, Administrator)?;
-        let reached = self.send_test_mail(caller, edit, to).await?;
-        self.audit(caller, "Send test mail", reached.join(", "), "")
-            .await;
-        Ok(reached)
     }
 
     async fn alert_status(&self, _: &Caller) -> Result<AlertStatus> {
