@@ -5,20 +5,14 @@ use std::path::Path;
 use definition::Parsed;
 use engine::Draft;
 use model::{
-    DEFAULT_PAGE_SIZE, DEFAULT_PREVIEW_ROWS, Error, InboxFilter, InboxId, InboxSummary,
-    MAX_PAGE_SIZE, Page, Preview, PreviewRequest, Reject, RejectChoice, RejectFilter, Result,
+    DEFAULT_PREVIEW_ROWS, Error, InboxFilter, InboxId, InboxSummary, MAX_PAGE_SIZE, Page, Preview,
+    PreviewRequest, Reject, RejectChoice, RejectFilter, Result,
 };
 
-use crate::Reprise;
-
-/// `field` must be from 1 to [`MAX_PAGE_SIZE`].
-pub(crate) fn page_size(field: &str, size: u32) -> Result<u32> {
-    let problem = || Error::in_field(field, format!("Give a number from 1 to {MAX_PAGE_SIZE}."));
-    (1..=MAX_PAGE_SIZE)
-        .contains(&size)
-        .then_some(size)
-        .ok_or_else(problem)
-}
+use crate::{
+    Reprise,
+    paging::{page_limit, page_size},
+};
 
 pub(crate) fn checked(choice: RejectChoice) -> Result<RejectChoice> {
     match &choice {
@@ -36,7 +30,7 @@ pub(crate) fn checked(choice: RejectChoice) -> Result<RejectChoice> {
 
 impl Reprise {
     pub(crate) async fn inbox_page(&self, filter: InboxFilter) -> Result<Page<InboxSummary>> {
-        let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
+        let limit = page_limit(filter.limit)?;
         let found = self
             .engine
             .store

@@ -3,16 +3,16 @@
 use async_trait::async_trait;
 use engine::Order;
 use model::{
-    ApprovalFilter, Approvals, Caller, DEFAULT_PAGE_SIZE, DecisionRequest, InstanceId,
-    InstanceView, Page, PendingApproval, Result, Role::Operator, Verdict,
+    ApprovalFilter, Approvals, Caller, DecisionRequest, InstanceId, InstanceView, Page,
+    PendingApproval, Result, Role::Operator, Verdict,
 };
 
-use crate::{Reprise, access::require, inbox::page_size};
+use crate::{Reprise, access::require, paging::page_limit};
 
 #[async_trait]
 impl Approvals for Reprise {
     async fn approvals(&self, _: &Caller, filter: ApprovalFilter) -> Result<Page<PendingApproval>> {
-        let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
+        let limit = page_limit(filter.limit)?;
         let mut found = self.engine.store.asking(filter.cursor, limit + 1).await?;
         let has_more = !found.split_off(found.len().min(limit as usize)).is_empty();
         let mut items = Vec::new();

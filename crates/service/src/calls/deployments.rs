@@ -2,15 +2,13 @@
 
 use async_trait::async_trait;
 use model::{
-    Caller, Change, DeployOptions, DeployRequest, Deployments, Disabled, Error, History,
-    InstanceId, Result,
+    Caller, Change, DeployOptions, DeployRequest, Deployments, Disabled, History, InstanceId,
+    Result,
     Role::{Deployer, Operator},
     VersionDifference, VersionText, WorkflowChange,
 };
 
 use crate::{Reprise, access::require};
-
-const MAX_REASON_CHARACTERS: usize = 500;
 
 impl Reprise {
     async fn audit_release(&self, caller: &Caller, it: &WorkflowChange) {
@@ -116,21 +114,5 @@ impl Deployments for Reprise {
 
     fn conceal_passwords(&self, text: &str) -> String {
         definition::conceal_passwords(text)
-    }
-}
-
-impl Reprise {
-    pub(crate) fn checked_reason(&self, reason: &str) -> Result<String> {
-        let mut reason = reason.trim().to_owned();
-        let is_line = !reason.contains(char::is_control);
-        if !is_line || !(1..=MAX_REASON_CHARACTERS).contains(&reason.chars().count()) {
-            let message = format!(
-                "Say why, on one line of up to {MAX_REASON_CHARACTERS} characters. Whoever tries \
-                 to start the workflow is told."
-            );
-            return Err(Error::in_field("reason", message));
-        }
-        self.engine.hide_secrets(&mut reason);
-        Ok(reason)
     }
 }

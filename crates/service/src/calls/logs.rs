@@ -1,17 +1,16 @@
 use async_trait::async_trait;
 use model::{
-    AuditEntry, Caller, DEFAULT_PAGE_SIZE, Error, EventChoices, EventFilter, EventKind, EventPage,
-    FileInParts, InstanceId, Logs, Removal, Result, RetentionEdit, RetentionView,
-    Role::Administrator, Service,
+    AuditEntry, Caller, Error, EventChoices, EventFilter, EventKind, EventPage, FileInParts,
+    InstanceId, Logs, Removal, Result, RetentionEdit, RetentionView, Role::Administrator, Service,
 };
 
-use crate::{Reprise, access::require, bundle::Bundle, inbox::page_size};
+use crate::{Reprise, access::require, bundle::Bundle, paging::page_limit};
 
 const MAX_WORDS: usize = 10;
 
 impl Reprise {
     async fn find_events(&self, mut filter: EventFilter, sees_access: bool) -> Result<EventPage> {
-        let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
+        let limit = page_limit(filter.limit)?;
         let most = EventFilter::MAX_TEXT_BYTES;
         for (name, text) in filter.texts() {
             if text.is_some_and(|text| text.len() > most || text.contains('\0')) {

@@ -4,8 +4,8 @@ use async_trait::async_trait;
 use engine::Order;
 use model::{
     BulkAction, BulkReport, BulkRequest, Caller, CauseGroup, Chosen, ConnectionKey, Error, Hold,
-    HoldView, InstanceFilter, InstanceId, InstanceView, MAX_BULK, MAX_NOTE_CHARS, Operations,
-    Result, Role::Operator, SkipPlan, SkipRequest, grouped,
+    HoldView, InstanceFilter, InstanceId, InstanceView, MAX_BULK, Operations, Result,
+    Role::Operator, SkipPlan, SkipRequest, grouped,
 };
 
 use crate::{Reprise, access::require};
@@ -218,18 +218,5 @@ impl Reprise {
             }
             _ => Ok(()),
         }
-    }
-
-    pub(super) fn checked_note(&self, note: &str) -> Result<String> {
-        let mut note = note.trim().to_owned();
-        if note.chars().count() > MAX_NOTE_CHARS || note.contains('\0') {
-            let most = grouped(MAX_NOTE_CHARS as u64);
-            return Err(Error::in_field(
-                "note",
-                format!("Give up to {most} characters, with no NUL among them."),
-            ));
-        }
-        self.engine.hide_secrets(&mut note);
-        Ok(note)
     }
 }

@@ -2,15 +2,11 @@
 
 use async_trait::async_trait;
 use model::{
-    Caller, Corrections, DEFAULT_PAGE_SIZE, Discarded, Inbox, InboxFilter, InboxId, InboxSummary,
-    Page, Reject, RejectChoice, RejectFilter, Rejects, Resent, Result, Role::Operator,
+    Caller, Corrections, Discarded, Inbox, InboxFilter, InboxId, InboxSummary, Page, Reject,
+    RejectChoice, RejectFilter, Rejects, Resent, Result, Role::Operator,
 };
 
-use crate::{
-    Reprise,
-    access::require,
-    inbox::{checked, page_size},
-};
+use crate::{Reprise, access::require, inbox::checked, paging::page_limit};
 
 fn inbox_name(id: &InboxId) -> String {
     format!("{}, task {}", id.instance, id.task)
@@ -23,7 +19,7 @@ impl Rejects for Reprise {
     }
 
     async fn rejects(&self, _: &Caller, id: &InboxId, filter: RejectFilter) -> Result<Inbox> {
-        page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
+        page_limit(filter.limit)?;
         self.engine.rejects(id, &filter).await
     }
 

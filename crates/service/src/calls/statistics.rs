@@ -2,16 +2,16 @@
 
 use async_trait::async_trait;
 use model::{
-    AttentionItem, Caller, DEFAULT_PAGE_SIZE, InstanceFilter, InstanceList, MAX_REPORT_ROWS,
-    ReportKind, ReportTable, Result, Statistics, StatisticsQuery, SummaryStatistics,
+    AttentionItem, Caller, InstanceFilter, InstanceList, MAX_REPORT_ROWS, ReportKind, ReportTable,
+    Result, Statistics, StatisticsQuery, SummaryStatistics,
 };
 
-use crate::{Reprise, inbox::page_size};
+use crate::{Reprise, paging::page_limit};
 
 #[async_trait]
 impl Statistics for Reprise {
     async fn list_instances(&self, _: &Caller, filter: InstanceFilter) -> Result<InstanceList> {
-        let limit = page_size("limit", filter.limit.unwrap_or(DEFAULT_PAGE_SIZE))?;
+        let limit = page_limit(filter.limit)?;
         if filter.had.is_some() {
             self.engine.counted().await;
         }
