@@ -15,6 +15,7 @@ use super::{
     arguments::Data,
     local::clock,
     print::{Output, note},
+    signals::Signals,
 };
 
 #[derive(Args)]
@@ -54,7 +55,7 @@ pub async fn back_up(Backup { file, data }: Backup, out: Output) -> anyhow::Resu
     let draft = draft.prefix(".reprise-backup-").tempfile_in(folder);
     let draft = draft.with_context(cannot_write)?;
     let place = data.place()?;
-    let mut signals = super::local::Signals::listen()?;
+    let mut signals = Signals::listen()?;
     let whereabouts = place.whereabouts();
     let contents = tokio::select! {
         contents = whereabouts.back_up(draft.as_file(), clock().now()) => contents,

@@ -16,9 +16,10 @@ use reqwest::Method;
 use super::{
     Exit,
     arguments::Remote,
+    by_name::{Deletion, delete, list},
     client::Client,
     print::{Output, note, table},
-    values::{Deletion, delete, list, read_stdin, read_value},
+    stdin::{read_stdin, read_value},
 };
 
 #[derive(Subcommand)]

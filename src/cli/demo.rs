@@ -11,7 +11,7 @@ use service::Reprise;
 use super::{
     Exit,
     arguments::Serve,
-    local::start_logging,
+    logging::start_logging,
     print::say,
     serve::{Ready, given_password},
 };

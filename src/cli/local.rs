@@ -1,12 +1,9 @@
 //! What the commands that work on a data folder share.
 
-use std::{io::IsTerminal, path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc};
 
 use anyhow::Context;
 use engine::{Clock, Domain, Duty, Engine, EngineConfig, NodeOptions};
-use tokio::signal::unix::{Signal, SignalKind, signal};
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, prelude::*};
 
 use super::{
     arguments::{Data, Process},
@@ -146,45 +143,4 @@ pub fn clock() -> Clock {
         Some(Clock::sped_up(origin.parse().ok()?, speed.parse().ok()?))
     };
     sped_up().unwrap_or(Clock::SYSTEM)
-}
-
-/// Only Reprise's own events are logged: a library's may quote a statement or an address.
-pub fn start_logging(targets: &[&'static str]) {
-    let lines = tracing_subscriber::fmt::layer()
-        .with_writer(std::io::stderr)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_target(false)
-        .log_internal_errors(false);
-    let ours =
-        Targets::new().with_targets(targets.iter().map(|target| (*target, LevelFilter::INFO)));
-    let subscriber = tracing_subscriber::registry().with(lines.with_filter(ours));
-    subscriber.with(super::domain_events::layer()).init();
-}
-
-#[derive(PartialEq, Eq)]
-pub enum Request {
-    Interrupt,
-    Terminate,
-}
-
-/// Listens from its creation on, so that an early signal is not fatal.
-pub struct Signals {
-    interrupt: Signal,
-    terminate: Signal,
-}
-
-impl Signals {
-    pub fn listen() -> std::io::Result<Self> {
-        Ok(Self {
-            interrupt: signal(SignalKind::interrupt())?,
-            terminate: signal(SignalKind::terminate())?,
-        })
-    }
-
-    pub async fn next(&mut self) -> Request {
-        tokio::select! {
-            _ = self.interrupt.recv() => Request::Interrupt,
-            _ = self.terminate.recv() => Request::Terminate,
-        }
-    }
 }

@@ -12,10 +12,11 @@ use service::{Begun, IfUnfinished, Reprise, only_captures};
 use super::{
     Exit,
     arguments::Run,
-    local::{Request, Signals, start_logging},
+    logging::start_logging,
     print::{Output, note, outcome},
     progress::{Watched, follow},
     receipt,
+    signals::{Request, Signals},
     workflow_file::WorkflowFile,
 };
 

@@ -5,10 +5,7 @@ use model::{Secret, elapsed};
 use service::Reprise;
 
 use super::{
-    Exit,
-    arguments::Serve,
-    local::{Signals, host_name, start_logging},
-    print::say,
+    Exit, arguments::Serve, local::host_name, logging::start_logging, print::say, signals::Signals,
 };
 use crate::server::{Server, TlsFiles};
 

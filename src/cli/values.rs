@@ -1,22 +1,19 @@
-//! `reprise secret` and `reprise variable`, and what `reprise connection` has in common with them.
-
-use std::io::{self, IsTerminal, Read};
+//! `reprise secret` and `reprise variable`.
 
 use ::console::truncate_str;
-use anyhow::Context;
 use clap::{Args, Subcommand};
 use model::{SecretView, VariableView};
 use reqwest::{Method, RequestBuilder};
-use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
 
 use super::{
     Exit,
     arguments::Remote,
+    by_name::{Deletion, delete, list},
     client::Client,
     print::{Output, note, table},
+    stdin::read_stdin,
 };
-use crate::api::Items;
 
 const MAX_VALUE_WIDTH: usize = 100;
 
@@ -45,16 +42,6 @@ pub struct Named {
     name: String,
     #[command(flatten)]
     server: Remote,
-}
-
-#[derive(Args)]
-pub struct Deletion {
-    pub name: String,
-    /// Go ahead although deployed workflows use it
-    #[arg(long)]
-    pub force: bool,
-    #[command(flatten)]
-    pub server: Remote,
 }
 
 pub async fn secret(command: SecretCommand, out: Output) -> anyhow::Result<Exit> {
@@ -100,44 +87,4 @@ pub async fn variable(command: VariableCommand, out: Output) -> anyhow::Result<E
 fn put_stdin(client: &Client, route: &str, name: &str) -> anyhow::Result<RequestBuilder> {
     let body = json!({ "value": read_stdin("the value")? });
     Ok(client.request(Method::PUT, &[route, name]).json(&body))
-}
-
-pub fn read_stdin(what: &str) -> anyhow::Result<String> {
-    if io::stdin().is_terminal() {
-        note(&format!("Type {what}, then press Enter and Ctrl-D."));
-    }
-    read_value(io::stdin()).with_context(|| format!("Stdin, with {what}, cannot be read"))
-}
-
-/// The text less its last line end. What is cut short here is too long for the server as well.
-pub fn read_value(source: impl Read) -> io::Result<String> {
-    let text = io::read_to_string(source.take(definition::MAX_FILE_BYTES as u64))?;
-    let value = text.strip_suffix("\r\n").or(text.strip_suffix('\n'));
-    Ok(value.unwrap_or(&text).to_owned())
-}
-
-pub async fn list<T: Serialize + DeserializeOwned>(
-    server: Remote,
-    noun: &str,
-    text: impl FnOnce(&[T]) -> String,
-    out: Output,
-) -> anyhow::Result<Exit> {
-    let client = server.connect()?;
-    let request = client.request(Method::GET, &[&format!("{noun}s")]);
-    let all: Items<T> = client.call(request).await?;
-    out.print(&all, || match all.items.as_slice() {
-        [] => format!("There are no {noun}s. Add one with `reprise {noun} set NAME`."),
-        items => text(items),
-    })?;
-    Ok(Exit::Done)
-}
-
-pub async fn delete(server: Remote, noun: &str, name: &str, force: bool) -> anyhow::Result<Exit> {
-    let client = server.connect()?;
-    let request = client.request(Method::DELETE, &[&format!("{noun}s"), name]);
-    client
-        .send(request.query(&[("force", force.then_some(true))]))
-        .await?;
-    note(&format!("The {noun} {name} is deleted."));
-    Ok(Exit::Done)
 }

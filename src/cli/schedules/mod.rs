@@ -11,10 +11,9 @@ use serde_json::json;
 pub use self::arguments::ScheduleCommand;
 use self::arguments::{One, Range, Several};
 use super::{
-    Exit,
+    Exit, by_name,
     client::Client,
     print::{Output, note},
-    values,
 };
 use crate::api::Items;
 
@@ -94,7 +93,7 @@ pub async fn run(command: ScheduleCommand, out: Output) -> anyhow::Result<Exit> 
         ScheduleCommand::Resume(Several { ids, all, server }) => {
             each(talk(server)?, ids, all, "resume").await
         }
-        ScheduleCommand::Delete(it) => values::delete(it.server, "schedule", &it.id, false).await,
+        ScheduleCommand::Delete(it) => by_name::delete(it.server, "schedule", &it.id, false).await,
         ScheduleCommand::Range(Range {
             workflow,
             from,

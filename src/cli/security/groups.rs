@@ -6,8 +6,8 @@ use super::{Grant, filled, role_text};
 use crate::cli::{
     Exit,
     arguments::Remote,
+    by_name::{delete, list},
     print::{Output, table},
-    values::{delete, list},
 };
 
 #[derive(Subcommand)]

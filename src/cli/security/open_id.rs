@@ -7,7 +7,7 @@ use crate::cli::{
     Exit,
     arguments::Remote,
     print::{Output, note},
-    values::read_stdin,
+    stdin::read_stdin,
 };
 
 const PATH: &[&str] = &["settings", "openid"];

@@ -8,9 +8,10 @@ use super::{Grant, role_text, time_text};
 use crate::cli::{
     Exit,
     arguments::{Data, Remote},
+    by_name::{delete, list},
     local::terminal_user,
     print::{Output, note, table},
-    values::{delete, list, read_stdin},
+    stdin::read_stdin,
 };
 
 #[derive(Subcommand)]

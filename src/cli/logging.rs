@@ -1,10 +1,15 @@
-//! Hands Reprise's own `tracing` lines to the event log.
+//! Hands Reprise's own `tracing` lines to stderr and to the event log.
 
-use std::fmt::{Debug, Write};
+use std::{
+    fmt::{Debug, Write},
+    io::IsTerminal,
+};
 
 use model::Severity;
 use tracing::{Event, Level, Subscriber, field::Field, level_filters::LevelFilter};
-use tracing_subscriber::{Layer, filter::Targets, layer::Context, registry::LookupSpan};
+use tracing_subscriber::{
+    Layer, filter::Targets, layer::Context, prelude::*, registry::LookupSpan,
+};
 
 /// A library's lines may quote a statement or an address.
 const OURS: [&str; 7] = [
@@ -17,7 +22,20 @@ const OURS: [&str; 7] = [
     "connectors",
 ];
 
-pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
+/// Only Reprise's own events are logged: a library's may quote a statement or an address.
+pub fn start_logging(targets: &[&'static str]) {
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(std::io::stderr)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_target(false)
+        .log_internal_errors(false);
+    let ours =
+        Targets::new().with_targets(targets.iter().map(|target| (*target, LevelFilter::INFO)));
+    let subscriber = tracing_subscriber::registry().with(lines.with_filter(ours));
+    subscriber.with(event_log_layer()).init();
+}
+
+fn event_log_layer<S: Subscriber + for<'a> LookupSpan<'a>>() -> impl Layer<S> {
     let kept = Targets::new()
         .with_targets(OURS.map(|target| (target, LevelFilter::INFO)))
         .with_target(engine::ALREADY_KEPT, LevelFilter::OFF);
