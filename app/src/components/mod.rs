@@ -5,6 +5,8 @@ pub mod commands;
 pub mod dialog;
 pub mod difference;
 pub mod field;
+pub mod graph;
+mod graph_layout;
 pub mod holds;
 pub mod instance_filter;
 pub mod lacks;

@@ -1,16 +1,14 @@
 //! A part of the graph. Each arrow leads from a thing to a workflow that needs it.
 
-use std::{collections::HashMap, fmt::Write};
+use std::collections::HashMap;
 
-use html_escape::encode_double_quoted_attribute as escaped;
 use leptos::prelude::*;
 use model::{DependencyGraph, Impact, Part, PartId, PartKind, Relation, TaskKind, TaskView};
 
-use crate::pages::instance::graph_layout::{self, NODE_HEIGHT, NODE_WIDTH};
+use crate::components::graph::{Node, svg};
 
 /// More boxes than this cannot be read.
 const MAX_DRAWN: usize = 30;
-const NAME_CHARACTERS: usize = 17;
 
 /// For each part, the positions of those that it needs.
 fn needs(graph: &DependencyGraph, parts: &[&Part]) -> Vec<Vec<usize>> {
@@ -44,15 +42,8 @@ pub fn panel(graph: &DependencyGraph, parts: &[&Part], impact: Option<&Impact>) 
         after,
         state: None,
     });
-    let layout = graph_layout::of(&Vec::from_iter(boxes));
-    let mut svg = format!(
-        r#"<svg width="{}" height="{}" role="group" aria-label="What needs what"><path class="edges" d="{}"/>"#,
-        layout.width, layout.height, layout.edges
-    );
-    for (part, corner) in drawn.iter().zip(&layout.corners) {
-        draw(&mut svg, part, *corner, impact);
-    }
-    svg += "</svg>";
+    let nodes = drawn.iter().map(|part| node(part, impact));
+    let svg = svg("What needs what", &Vec::from_iter(boxes), nodes);
     let mut about = "An arrow leads from a thing to a workflow that needs it.".to_owned();
     if drawn.len() < parts.len() {
         about += &format!(" The first {MAX_DRAWN} of {} are drawn.", parts.len());
@@ -66,7 +57,7 @@ pub fn panel(graph: &DependencyGraph, parts: &[&Part], impact: Option<&Impact>) 
     .into_any()
 }
 
-fn draw(svg: &mut String, part: &Part, (x, y): (usize, usize), impact: Option<&Impact>) {
+fn node<'a>(part: &'a Part, impact: Option<&Impact>) -> Node<'a> {
     let PartId { kind, name } = &part.id;
     let stops = |impact: &Impact| {
         let mut stopped = impact.stops.iter();
@@ -83,18 +74,13 @@ fn draw(svg: &mut String, part: &Part, (x, y): (usize, usize), impact: Option<&I
         PartKind::Connection => "connections",
         PartKind::Workflow => "workflow",
     };
-    let short = match name.chars().nth(NAME_CHARACTERS) {
-        Some(_) => format!("{name:.*}…", NAME_CHARACTERS - 1),
-        None => name.clone(),
-    };
-    write!(
-        svg,
-        "<a id=\"box-{kind}-{name}\" href=\"{}\" data-icon=\"{icon}\" data-fate=\"{fate}\" transform=\"translate({x} {y})\">\
-         <title>{name}: {word}</title><rect width=\"{NODE_WIDTH}\" height=\"{NODE_HEIGHT}\" rx=\"6\"/>\
-         <path d=\"M10 14h16v16H10z\"/><text x=\"34\" y=\"19\">{}</text><text x=\"34\" y=\"35\">{word}</text></a>",
-        escaped(&super::link(*kind, name).href()),
-        escaped(&short),
-        name = escaped(name),
-    )
-    .expect("a string takes any text");
+    Node {
+        id: format!("box-{kind}-{name}"),
+        href: super::link(*kind, name).href(),
+        icon,
+        fate: Some(fate),
+        name,
+        word,
+        title: name.clone(),
+    }
 }

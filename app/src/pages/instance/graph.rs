@@ -1,18 +1,15 @@
 //! The workflow as a graph, with each task in the colour, the icon and the word of its state.
 
-use std::{collections::HashMap, fmt::Write};
+use std::collections::HashMap;
 
-use html_escape::encode_double_quoted_attribute as escaped;
 use leptos::prelude::*;
 use model::{AttemptState, InstanceView, grouped};
 
-use super::{
-    attempts::standing,
-    graph_layout::{self, NODE_HEIGHT, NODE_WIDTH},
+use super::attempts::standing;
+use crate::{
+    components::graph::{self, Node},
+    web::link::Link,
 };
-use crate::web::link::Link;
-
-const NAME_CHARACTERS: usize = 17;
 
 /// The address of the attempt at this position, with its log open.
 pub fn attempt_href(instance: &InstanceView, position: usize) -> String {
@@ -24,19 +21,13 @@ pub fn attempt_href(instance: &InstanceView, position: usize) -> String {
     format!("{}#attempt-{task}-{number}", link.href())
 }
 
-/// Written as text, since a view for each part of a thousand tasks would take many times as long.
 pub fn panel(instance: &InstanceView) -> AnyView {
-    let layout = graph_layout::of(&instance.tasks);
     let attempts = instance.attempts.iter().enumerate();
     let latest: HashMap<_, _> = attempts
         .map(|(position, it)| (&it.task, position))
         .collect();
     let definition = Link::workflow(&instance.workflow).href();
-    let mut svg = format!(
-        r#"<svg width="{}" height="{}" role="group" aria-label="Tasks in order"><path class="edges" d="{}"/>"#,
-        layout.width, layout.height, layout.edges
-    );
-    for (task, (x, y)) in instance.tasks.iter().zip(&layout.corners) {
+    let nodes = instance.tasks.iter().map(|task| {
         let href = latest
             .get(&task.name)
             .map(|position| attempt_href(instance, *position));
@@ -47,23 +38,17 @@ pub fn panel(instance: &InstanceView) -> AnyView {
                 standing(task),
             ),
         };
-        let short = match task.name.char_indices().nth(NAME_CHARACTERS) {
-            Some(_) => format!("{:.*}…", NAME_CHARACTERS - 1, task.name),
-            None => task.name.clone(),
-        };
-        write!(
-            svg,
-            "<a id=\"node-{name}\" href=\"{}\" data-icon=\"{icon}\" transform=\"translate({x} {y})\">\
-             <title>{name} ({}): {word}</title><rect width=\"{NODE_WIDTH}\" height=\"{NODE_HEIGHT}\" rx=\"6\"/>\
-             <path d=\"M10 14h16v16H10z\"/><text x=\"34\" y=\"19\">{}</text><text x=\"34\" y=\"35\">{word}</text></a>",
-            escaped(href.as_ref().unwrap_or(&definition)),
-            task.kind,
-            escaped(&short),
-            name = escaped(&task.name),
-        )
-        .expect("a string takes any text");
-    }
-    svg += "</svg>";
+        Node {
+            id: format!("node-{}", task.name),
+            href: href.unwrap_or_else(|| definition.clone()),
+            icon,
+            fate: None,
+            name: &task.name,
+            word,
+            title: format!("{} ({})", task.name, task.kind),
+        }
+    });
+    let svg = graph::svg("Tasks in order", &instance.tasks, nodes);
     view! {
         <section id="graph" class="panel" aria-label="Graph">
             <h2>"Graph" <span class="muted">{tally(instance)}</span></h2>

@@ -2,7 +2,6 @@
 
 mod attempts;
 mod graph;
-pub mod graph_layout;
 mod history;
 mod log;
 mod queue;
