@@ -1,4 +1,4 @@
-//! The commands that are clients of the API.
+//! `start`, `instances` and `show`, and `cancel` and `abort` of one instance.
 
 use std::io::Write;
 

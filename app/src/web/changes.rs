@@ -44,7 +44,7 @@ impl Watcher {
         }
     }
 
-    /// The first call returns at once. `None` means that the server is shutting down.
+    /// The first call returns at once. `None` means a shutdown, or that the caller's session is over.
     async fn next(&mut self) -> Option<Revision> {
         if let Some(seen) = self.seen {
             sleep(self.pause).await;

@@ -117,7 +117,7 @@ pub trait Approvals: Send + Sync {
         filter: ApprovalFilter,
     ) -> Result<Page<PendingApproval>>;
     async fn count_approvals(&self, caller: &Caller) -> Result<u64>;
-    /// Only an approver may, whatever the caller's role.
+    /// It needs an operator and, if the task names its approvers, one of those. No role overrides that.
     async fn decide(
         &self,
         caller: &Caller,
