@@ -3,7 +3,7 @@
 mod drawing;
 mod impact;
 
-use axum::{Router, extract::Query, response::Response, routing::get};
+use axum::{extract::Query, response::Response};
 use leptos::prelude::*;
 use model::{DependencyGraph, Part, PartId, PartKind, counted, grouped};
 
@@ -30,15 +30,11 @@ const COLUMNS: &[Column] = &[
     Column::Number("Workflows that stop without it"),
 ];
 
-pub fn routes(base_path: &str) -> Router {
-    Router::new().route(&format!("{base_path}/manage/dependencies"), get(show))
-}
-
 pub fn link(kind: PartKind, name: &str) -> Link {
     Link::dependencies().with(kind.as_str(), name)
 }
 
-async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
+pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     let graph = service().dependencies(&caller()).await?;
     let mut kinds = PartKind::ALL.iter();
     let chosen = kinds.find_map(|kind| Some((*kind, query.filled(kind.as_str())?)));

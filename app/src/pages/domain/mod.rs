@@ -2,7 +2,7 @@
 
 mod usage;
 
-use axum::{Router, response::Response, routing::get};
+use axum::response::Response;
 use leptos::prelude::*;
 use model::{DomainView, HealthArea, HealthCheck, Severity, grouped, size};
 
@@ -23,11 +23,7 @@ use crate::{
 
 const COMMANDS_SHOWN: u32 = 10;
 
-pub fn routes(base_path: &str) -> Router {
-    Router::new().route(&format!("{base_path}/manage/domain"), get(show))
-}
-
-async fn show() -> Result<Response, Failed> {
+pub async fn show() -> Result<Response, Failed> {
     let domain = service().domain(&caller()).await?;
     let entries = service().commands(&caller(), COMMANDS_SHOWN).await?;
     let checks = Vec::from_iter(domain.health.iter().map(check));

@@ -1,11 +1,11 @@
 //! The event log, the audit trail, an instance's bundle, and how long they are kept.
 
-mod audit;
-mod events;
-mod retention;
+pub mod audit;
+pub mod events;
+pub mod retention;
 mod search;
 
-use axum::{Router, extract::Path, response::Response, routing::get};
+use axum::{extract::Path, response::Response};
 use leptos::prelude::*;
 use model::InstanceId;
 
@@ -17,19 +17,7 @@ use crate::web::{
     link::Link,
 };
 
-pub fn routes(at: &dyn Fn(&str) -> String) -> Router {
-    Router::new()
-        .route(&at("/logs"), get(events::show))
-        .route(&at("/security/audit"), get(audit::show))
-        .route(&at("/security/audit/download"), get(audit::download))
-        .route(&at("/monitor/instances/{id}/bundle"), get(bundle))
-        .route(
-            &at("/manage/settings/retention"),
-            get(retention::show).post(retention::act),
-        )
-}
-
-async fn bundle(Path(id): Path<String>) -> Result<Response, Failed> {
+pub async fn bundle(Path(id): Path<String>) -> Result<Response, Failed> {
     let bundle = service().bundle(&caller(), parse_id(&id)?).await?;
     Ok(stream_file(service(), caller(), bundle).await?)
 }

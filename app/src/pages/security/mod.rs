@@ -1,12 +1,11 @@
 //! The Security tab. Each page's dialog is named in its address, and posts there.
 
-mod account;
-mod groups;
-mod open_id;
-mod tokens;
-mod users;
+pub mod account;
+pub mod groups;
+pub mod open_id;
+pub mod tokens;
+pub mod users;
 
-use axum::{Router, routing::get};
 use leptos::prelude::*;
 use model::{Result, Role, Timestamp};
 use serde::Deserialize;
@@ -15,27 +14,15 @@ use crate::{
     components::{
         dialog::{Dialog, ViewButton},
         field::Field,
-        navigator::Tab,
         status::{Done, capitalized},
         time::Time,
     },
     web::{draft::Draft, link::Link},
 };
 
-pub fn routes(base_path: &str) -> Router {
-    let at = |path: &str| format!("{base_path}/security{path}");
-    Router::new()
-        .route(&at(""), get(async || Tab::Security.entrance().1.redirect()))
-        .route(&at("/users"), get(users::show).post(users::act))
-        .route(&at("/groups"), get(groups::show).post(groups::act))
-        .route(&at("/tokens"), get(tokens::show).post(tokens::act))
-        .route(&at("/openid"), get(open_id::show).post(open_id::act))
-        .route(&at("/account"), get(account::show).post(account::act))
-}
-
 /// The dialog that is open, or what was just saved.
 #[derive(Deserialize)]
-struct Selection {
+pub struct Selection {
     dialog: Option<String>,
     edit: Option<String>,
     delete: Option<String>,

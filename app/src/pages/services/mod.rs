@@ -3,7 +3,7 @@
 mod card;
 mod nodes;
 
-use axum::{Form, Router, extract::Query, response::Response, routing::get};
+use axum::{Form, extract::Query, response::Response};
 use leptos::prelude::*;
 use model::{Error, ServiceName};
 
@@ -17,11 +17,7 @@ use crate::{
     },
 };
 
-pub fn routes(base_path: &str) -> Router {
-    Router::new().route(&format!("{base_path}/manage/services"), get(show).post(act))
-}
-
-async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
+pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     let name = query.get("disable").parse().ok();
     let dialog = name.map(|name| disable_dialog(name, &Draft::default()));
     let dialog = match query.filled("drain") {
@@ -31,7 +27,7 @@ async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     page(dialog, false).await
 }
 
-async fn act(Query(query): Query<Draft>, Form(draft): Form<Draft>) -> Result<Response, Failed> {
+pub async fn act(Query(query): Query<Draft>, Form(draft): Form<Draft>) -> Result<Response, Failed> {
     let (service, caller) = (service(), caller());
     if let Ok(name) = query.get("enable").parse() {
         service.enable_service(&caller, name).await?;

@@ -3,11 +3,10 @@
 mod import_dialog;
 
 use axum::{
-    Form, Router,
-    extract::{DefaultBodyLimit, Query},
+    Form,
+    extract::Query,
     http::{HeaderMap, header},
     response::{IntoResponse, Response},
-    routing::get,
 };
 use leptos::prelude::*;
 use model::{EXPORT_DISPOSITION, FolderView, MAX_EXPORT_BYTES, Withheld, WithheldKind};
@@ -27,16 +26,10 @@ use crate::{
     },
 };
 
-pub fn routes(base_path: &str) -> Router {
-    // A form may spell each byte with three.
-    let limit = DefaultBodyLimit::max(3 * MAX_EXPORT_BYTES);
-    let page = format!("{base_path}/manage/transfer");
-    Router::new()
-        .route(&page, get(show).post(import).layer(limit))
-        .route(&format!("{page}/export"), get(download))
-}
+/// A form may spell each byte with three.
+pub const MAX_FORM_BYTES: usize = 3 * MAX_EXPORT_BYTES;
 
-async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
+pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     let dialog = match query.get("dialog") {
         "import" => Some(import_dialog::view(&Draft::default(), None)),
         "export" => Some(export_dialog().await?),
@@ -45,7 +38,7 @@ async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     page(dialog, false).await
 }
 
-async fn import(headers: HeaderMap, Form(draft): Form<Draft>) -> Result<Response, Failed> {
+pub async fn import(headers: HeaderMap, Form(draft): Form<Draft>) -> Result<Response, Failed> {
     let draft = draft.sent_with(&headers);
     match import_dialog::submit(&draft).await {
         Ok(report) => page(Some(import_dialog::view(&draft, Some(&report))), false).await,
@@ -57,7 +50,7 @@ async fn import(headers: HeaderMap, Form(draft): Form<Draft>) -> Result<Response
     }
 }
 
-async fn download(Query(query): Query<Draft>) -> Result<Response, Failed> {
+pub async fn download(Query(query): Query<Draft>) -> Result<Response, Failed> {
     let export = service().export(&caller(), query.get("folder")).await?;
     let headers = [
         (header::CONTENT_TYPE, "application/json"),
