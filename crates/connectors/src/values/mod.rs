@@ -14,6 +14,7 @@ mod money;
 mod narrow;
 mod number;
 mod plain;
+mod printing;
 mod reading;
 mod spelling;
 mod survey;
@@ -30,6 +31,10 @@ pub use money::Currency;
 pub use narrow::Narrow;
 pub use number::Number;
 pub use plain::bytes_of_hex;
+pub use printing::{
+    UTC, write_clock, write_date, write_day, write_float, write_four_digits, write_infinity,
+    write_integer, write_uuid,
+};
 pub use spelling::{Clues, Conventions, number_readings};
 pub use survey::Survey;
 

@@ -8,6 +8,7 @@ use expression::Wanted;
 use super::fitter::{Fitter, boolean};
 use super::misfit::Misfit;
 use super::moment::Moment;
+use super::printing::{pair, write_clock, write_date};
 use super::{NonFinite, Value};
 use crate::batch::Form;
 
@@ -50,19 +51,14 @@ impl Moment {
     /// ISO 8601 with a space, as every database reads and prints it.
     #[inline]
     pub fn write(self, out: &mut Vec<u8>) {
-        let year = i64::from(self.date.year());
-        let ([a, b], [c, d]) = (pair(year / 100), pair(year % 100));
-        let ([e, f], [g, h]) = (pair(self.date.month().into()), pair(self.date.day().into()));
-        out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
+        let (year, month, day) = (self.date.year(), self.date.month(), self.date.day());
+        write_date(out, year as u32, month as u32, day as u32);
         if self.time.is_some() {
             out.push(b' ');
             self.write_clock(out);
         }
         if let Some(offset) = self.offset_seconds {
-            let (sign, seconds) = (
-                if offset < 0 { b'-' } else { b'+' },
-                i64::from(offset.abs()),
-            );
+            let (sign, seconds) = (if offset < 0 { b'-' } else { b'+' }, offset.unsigned_abs());
             let ([a, b], [c, d]) = (pair(seconds / 3600), pair(seconds / 60 % 60));
             out.extend_from_slice(&[sign, a, b, b':', c, d]);
             if seconds % 60 != 0 {
@@ -76,18 +72,12 @@ impl Moment {
     pub fn write_clock(self, out: &mut Vec<u8>) {
         let nanos = self.time.unwrap_or(0);
         let (seconds, nanos) = (nanos / 1_000_000_000, nanos % 1_000_000_000);
-        let [[a, b], [c, d], [e, f]] = [seconds / 3600, seconds / 60 % 60, seconds % 60].map(pair);
-        out.extend_from_slice(&[a, b, b':', c, d, b':', e, f]);
+        write_clock(out, seconds as u32, 0);
         if nanos != 0 {
             write!(out, ".{nanos:09}").expect("a vector takes every write");
             while out.pop_if(|digit| *digit == b'0').is_some() {}
         }
     }
-}
-
-#[inline(always)]
-fn pair(value: i64) -> [u8; 2] {
-    [b'0' + (value / 10) as u8, b'0' + (value % 10) as u8]
 }
 
 /// What follows `\x`, if that is all hexadecimal.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use crate::batch::{BatchBuffer, Form};
 use crate::sql::postgres::read_catalogue::SourceColumn;
 use crate::sql::postgres::read_values::Wire;
-use crate::sql::source::{UTC, write_float};
+use crate::values::{UTC, write_float};
 
 const SHORT_UTC: &[u8] = b"+00";
 const ERA: &[u8] = b" BC";

@@ -1,16 +1,11 @@
 //! Decimals and moments, from the integers in which Parquet counts them.
 
-use std::io::Write;
-
 use jiff::civil::Date;
 
 use crate::batch::Form;
-use crate::values::Moment;
+use crate::values::{Moment, UTC, write_day};
 
-const DAYS_PER_400_YEARS: i64 = 146_097;
-const DAYS_FROM_YEAR_0_TO_1970: i64 = 719_468;
-/// It stands in for a year that does not have four digits.
-const LEAP_YEAR: i16 = 2000;
+const DAYS_FROM_1970_TO_2000: i64 = 10_957;
 
 #[inline]
 pub fn write_decimal(is_negative: bool, size: impl itoa::Integer, scale: i32, out: &mut Vec<u8>) {
@@ -72,40 +67,14 @@ pub fn write_time(nanos: i64, out: &mut Vec<u8>) -> Form {
 /// `day` counts from 1970. Years before 1 and after 9999 are spelled as PostgreSQL spells them.
 #[inline]
 pub fn write_day_time(day: i64, nanos: Option<i64>, is_zoned: bool, out: &mut Vec<u8>) -> Form {
-    let (year, month, day) = calendar(day);
-    let usual_year = (1..=9999).contains(&year).then_some(year as i16);
-    let moment = Moment {
-        date: Date::constant(usual_year.unwrap_or(LEAP_YEAR), month, day),
-        time: nanos,
-        offset_seconds: is_zoned.then_some(0),
-    };
-    let start = out.len();
-    moment.write(out);
-    if usual_year.is_none() {
-        let rest = out.split_off(start + 4).escape_ascii().to_string();
-        let (year, era) = if year > 0 {
-            (year, "")
-        } else {
-            (1 - year, " BC")
-        };
-        out.truncate(start);
-        write!(out, "{year:04}{rest}{era}").expect("a vector takes every write");
-    }
+    write_day(out, day - DAYS_FROM_1970_TO_2000, |out| {
+        if let Some(nanos) = nanos {
+            out.push(b' ');
+            write_time(nanos, out);
+        }
+        if is_zoned {
+            out.extend_from_slice(UTC);
+        }
+    });
     Form::Moment
-}
-
-/// The year, the month and the day. It counts years from March, so that a leap day ends one.
-#[inline]
-fn calendar(days_since_1970: i64) -> (i64, i8, i8) {
-    let days = days_since_1970 + DAYS_FROM_YEAR_0_TO_1970;
-    let (era, days) = (
-        days.div_euclid(DAYS_PER_400_YEARS),
-        days.rem_euclid(DAYS_PER_400_YEARS),
-    );
-    let year = (days - days / 1460 + days / 36_524 - days / 146_096) / 365;
-    let day_of_year = days - (365 * year + year / 4 - year / 100);
-    let months = (5 * day_of_year + 2) / 153;
-    let day = day_of_year - (153 * months + 2) / 5 + 1;
-    let year = 400 * era + year + i64::from(months >= 10);
-    (year, ((months + 2) % 12 + 1) as i8, day as i8)
 }

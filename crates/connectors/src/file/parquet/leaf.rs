@@ -163,12 +163,8 @@ impl Leaf {
             ColumnReader::Int32ColumnReader(_) => scalar.write_int32(values.int32s[index], out)?,
             ColumnReader::Int64ColumnReader(_) => scalar.write_int64(values.int64s[index], out)?,
             ColumnReader::Int96ColumnReader(_) => Scalar::write_int96(values.int96s[index], out),
-            ColumnReader::FloatColumnReader(_) => {
-                Scalar::write_float(values.floats[index].into(), 4, out)
-            }
-            ColumnReader::DoubleColumnReader(_) => {
-                Scalar::write_float(values.doubles[index], 8, out)
-            }
+            ColumnReader::FloatColumnReader(_) => Scalar::write_float(values.floats[index], out),
+            ColumnReader::DoubleColumnReader(_) => Scalar::write_float(values.doubles[index], out),
             ColumnReader::ByteArrayColumnReader(_) => {
                 scalar.write_bytes(values.arrays[index].data(), out)?
             }

@@ -11,7 +11,7 @@ use super::digits::{write_day_time, write_decimal, write_long_decimal, write_tim
 use crate::batch::Form;
 use crate::field::{DataType, Typing};
 use crate::source::MAX_RECORD_BYTES;
-use crate::values::Value;
+use crate::values::{Value, write_float, write_infinity, write_uuid};
 
 const MAX_DECIMAL_DIGITS: i32 = 1000;
 const JULIAN_DAY_OF_1970: i64 = 2_440_588;
@@ -183,13 +183,8 @@ impl Scalar {
     }
 
     #[inline]
-    pub fn write_float(value: f64, bytes: u8, out: &mut Vec<u8>) -> Form {
-        match value {
-            f64::INFINITY => out.extend_from_slice(b"Infinity"),
-            f64::NEG_INFINITY => out.extend_from_slice(b"-Infinity"),
-            _ if value.is_nan() => out.extend_from_slice(b"NaN"),
-            _ => Value::Float { value, bytes }.write_plain(out),
-        }
+    pub fn write_float(value: impl zmij::Float, out: &mut Vec<u8>) -> Form {
+        write_float(out, value);
         Form::Number
     }
 
@@ -224,16 +219,10 @@ impl Scalar {
             }
             Self::Float16 => {
                 let bits = u16::from_le_bytes(bytes.try_into().ok()?);
-                Some(Self::write_float(float16(bits), 4, out))
+                Some(Self::write_float(float16(bits) as f32, out))
             }
             Self::Uuid => {
-                let mut digits = [0; 32];
-                hex::encode_to_slice(bytes, &mut digits).ok()?;
-                for part in [0..8, 8..12, 12..16, 16..20, 20..32] {
-                    out.extend_from_slice(&digits[part]);
-                    out.push(b'-');
-                }
-                out.pop();
+                write_uuid(out, bytes.try_into().ok()?);
                 Some(Form::Text)
             }
             Self::Interval => {
@@ -250,8 +239,7 @@ impl Scalar {
 
 /// The greatest value and its negative stand for these, in our own files and in DuckDB's.
 fn infinity(is_negative: bool, out: &mut Vec<u8>) -> Form {
-    out.extend(is_negative.then_some(b'-'));
-    out.extend_from_slice(b"infinity");
+    write_infinity(out, is_negative);
     Form::Moment
 }
 

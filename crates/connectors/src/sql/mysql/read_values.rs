@@ -4,7 +4,7 @@ use sqlx::mysql::{MySqlRow, MySqlTypeInfo};
 use sqlx::{Decode, MySql, Row, Type, TypeInfo};
 
 use crate::batch::{BatchBuffer, Form};
-use crate::sql::source::{UTC, write_clock, write_date, write_float, write_integer};
+use crate::values::{UTC, write_clock, write_date, write_float, write_integer};
 
 /// How a column's values are sent.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,8 +1,9 @@
 //! The rows of a binary COPY, as text.
 
 use crate::batch::{BatchBuffer, Form};
-use crate::sql::source::{
-    UTC, write_clock, write_date, write_float, write_four_digits, write_integer,
+use crate::values::{
+    UTC, write_clock, write_day, write_float, write_four_digits, write_infinity, write_integer,
+    write_uuid,
 };
 
 const MICROS_PER_DAY: i64 = 86_400_000_000;
@@ -69,8 +70,8 @@ fn decode(wire: Wire, value: &[u8], out: &mut BatchBuffer) -> Option<()> {
         Wire::Date => {
             let days = i32::from_be_bytes(value.try_into().ok()?);
             out.push_with(Form::Moment, |text| match days {
-                i32::MAX | i32::MIN => infinity(text, days < 0),
-                _ => on_day(text, days.into(), |_| {}),
+                i32::MAX | i32::MIN => write_infinity(text, days < 0),
+                _ => write_day(text, days.into(), |_| {}),
             });
         }
         Wire::Time => {
@@ -82,15 +83,8 @@ fn decode(wire: Wire, value: &[u8], out: &mut BatchBuffer) -> Option<()> {
             out.push_with(Form::Moment, |text| timestamp(text, micros, is_zoned));
         }
         Wire::Uuid => {
-            let mut digits = [0; 32];
-            hex::encode_to_slice(value, &mut digits).ok()?;
-            out.push_with(Form::Text, |text| {
-                for group in [0..8, 8..12, 12..16, 16..20, 20..32] {
-                    text.extend_from_slice(&digits[group]);
-                    text.push(b'-');
-                }
-                text.pop();
-            });
+            let bytes = value.try_into().ok()?;
+            out.push_with(Form::Text, |text| write_uuid(text, bytes));
         }
         Wire::Jsonb => out.push(Form::Json, value.strip_prefix(&[1])?),
     }
@@ -138,20 +132,12 @@ fn numeric(out: &mut Vec<u8>, [_, weight, sign, places]: [u16; 4], groups: &[[u8
     }
 }
 
-fn infinity(out: &mut Vec<u8>, is_negative: bool) {
-    out.extend_from_slice(if is_negative {
-        b"-infinity"
-    } else {
-        b"infinity"
-    });
-}
-
 #[inline(always)]
 fn timestamp(out: &mut Vec<u8>, micros: i64, is_zoned: bool) {
     if matches!(micros, i64::MAX | i64::MIN) {
-        return infinity(out, micros < 0);
+        return write_infinity(out, micros < 0);
     }
-    on_day(out, micros.div_euclid(MICROS_PER_DAY), |out| {
+    write_day(out, micros.div_euclid(MICROS_PER_DAY), |out| {
         out.push(b' ');
         clock(out, micros.rem_euclid(MICROS_PER_DAY));
         if is_zoned {
@@ -167,36 +153,4 @@ fn clock(out: &mut Vec<u8>, micros: i64) {
         (micros / 1_000_000) as u32,
         (micros % 1_000_000) as u32,
     );
-}
-
-/// Writes the day that is so many after 2000-01-01, then the time, then the era if it is BC.
-#[inline(always)]
-fn on_day(out: &mut Vec<u8>, days: i64, write_time: impl FnOnce(&mut Vec<u8>)) {
-    // Counted from 2000-03-01, the calendar repeats every 400 years, and leap days come last.
-    const DAYS_PER_CYCLE: i64 = 146_097;
-    let days = days - 60;
-    let (cycle, day) = (
-        days.div_euclid(DAYS_PER_CYCLE),
-        days.rem_euclid(DAYS_PER_CYCLE) as u32,
-    );
-    let year = (day - day / 1460 + day / 36_524 - day / 146_096) / 365;
-    let day = day - (365 * year + year / 4 - year / 100);
-    let month = (5 * day + 2) / 153;
-    let day = day - (153 * month + 2) / 5 + 1;
-    let (month, year) = if month < 10 {
-        (month + 3, year)
-    } else {
-        (month - 9, year + 1)
-    };
-    let year = 2000 + 400 * cycle + i64::from(year);
-    write_date(
-        out,
-        if year > 0 { year } else { 1 - year } as u32,
-        month,
-        day,
-    );
-    write_time(out);
-    if year <= 0 {
-        out.extend_from_slice(b" BC");
-    }
 }

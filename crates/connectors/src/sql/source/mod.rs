@@ -8,7 +8,6 @@ mod key;
 mod overlap;
 mod reader;
 mod scan;
-mod spelling;
 mod spool;
 mod token;
 mod whole;
@@ -25,9 +24,6 @@ pub use self::reader::{
     Description, Estimate, Reader, Request, UniqueKey, changed_while_read, only_text,
 };
 pub use self::scan::{KeyValue, Purpose, Scan, Terms};
-pub use self::spelling::{
-    UTC, write_clock, write_date, write_float, write_four_digits, write_integer,
-};
 use self::spool::{Spool, SpoolReader};
 pub use self::whole::WholeTable;
 use self::worker::Worker;

@@ -18,9 +18,8 @@ use crate::halt::Halt;
 use crate::request::Database;
 use crate::sql::name::TableName;
 use crate::sql::source::{Description, KeyValue, Outlet, Purpose, Reader, Request, Scan, Terms};
-use crate::sql::source::{UTC, write_float, write_integer};
 use crate::sql::{Dialect, LOCK_WAIT};
-use crate::values::{Moment, Number};
+use crate::values::{Moment, Number, UTC, write_float, write_integer};
 
 /// The file's path, with links followed.
 pub const SERVER_IDENTITY: &str = "SELECT file FROM pragma_database_list WHERE name = 'main'";

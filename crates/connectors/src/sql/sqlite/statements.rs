@@ -10,8 +10,8 @@ use crate::fault::{Result, refused};
 use crate::sql::Dialect;
 use crate::sql::name::TableName;
 use crate::sql::session::Session;
-use crate::sql::source::write_float;
 use crate::sql::statements::{Answer, Fault, Parameter, Runner, Statement, Syntax, line_ends};
+use crate::values::write_float;
 
 pub const SYNTAX: Syntax = Syntax {
     dialect: Dialect::Sqlite,

@@ -8,7 +8,7 @@ use base64::engine::general_purpose::STANDARD;
 use super::decimal;
 use super::moments::Packed;
 use crate::changes::mysql::cursor::Cursor;
-use crate::sql::source::write_integer;
+use crate::values::write_integer;
 
 /// The server allows 100.
 const MAX_DEPTH: usize = 128;

@@ -4,7 +4,7 @@ use jiff::SignedDuration;
 use jiff::civil::{DateTime, datetime};
 
 use crate::changes::mysql::cursor::{big_endian, little_endian};
-use crate::sql::source::{write_clock, write_date};
+use crate::values::{write_clock, write_date};
 
 const EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 /// For each length of a fraction.

@@ -10,7 +10,7 @@ use crate::changes::mysql::charsets::Charset;
 use crate::changes::mysql::cursor::little_endian;
 use crate::changes::mysql::definition::Column;
 use crate::sql::mysql::read_values::{Wire, decode};
-use crate::sql::source::{UTC, write_integer};
+use crate::values::{UTC, write_integer};
 
 type Write = fn(&mut Vec<u8>, &[u8]) -> Option<()>;
 

@@ -1,4 +1,4 @@
-//! Binary values as the text of their forms.
+//! Binary values as the text of their forms. A Parquet source's checkpoint holds a hash of this text.
 
 /// What follows a timestamp that has a zone.
 pub const UTC: &[u8] = b"+00:00";
@@ -13,7 +13,7 @@ const PAIRS: [[u8; 2]; 100] = {
 };
 
 #[inline(always)]
-fn pair(value: u32) -> [u8; 2] {
+pub fn pair(value: u32) -> [u8; 2] {
     PAIRS[value as usize % 100]
 }
 
@@ -47,6 +47,44 @@ pub fn write_date(out: &mut Vec<u8>, year: u32, month: u32, day: u32) {
     out.extend_from_slice(&[a, b, c, d, b'-', e, f, b'-', g, h]);
 }
 
+/// Writes the day that is so many after 2000-01-01, then the time, then the era if it is BC.
+#[inline(always)]
+pub fn write_day(out: &mut Vec<u8>, days: i64, write_time: impl FnOnce(&mut Vec<u8>)) {
+    // Counted from 2000-03-01, the calendar repeats every 400 years, and leap days come last.
+    const DAYS_PER_CYCLE: i64 = 146_097;
+    let days = days - 60;
+    let (cycle, day) = (
+        days.div_euclid(DAYS_PER_CYCLE),
+        days.rem_euclid(DAYS_PER_CYCLE) as u32,
+    );
+    let year = (day - day / 1460 + day / 36_524 - day / 146_096) / 365;
+    let day = day - (365 * year + year / 4 - year / 100);
+    let month = (5 * day + 2) / 153;
+    let day = day - (153 * month + 2) / 5 + 1;
+    let (month, year) = if month < 10 {
+        (month + 3, year)
+    } else {
+        (month - 9, year + 1)
+    };
+    let year = 2000 + 400 * cycle + i64::from(year);
+    write_date(
+        out,
+        if year > 0 { year } else { 1 - year } as u32,
+        month,
+        day,
+    );
+    write_time(out);
+    if year <= 0 {
+        out.extend_from_slice(b" BC");
+    }
+}
+
+/// In the place of a date or a timestamp.
+pub fn write_infinity(out: &mut Vec<u8>, is_negative: bool) {
+    out.extend(is_negative.then_some(b'-'));
+    out.extend_from_slice(b"infinity");
+}
+
 /// It may be longer than a day. The fraction has no zeros at its end.
 #[inline(always)]
 pub fn write_clock(out: &mut Vec<u8>, seconds: u32, micros: u32) {
@@ -65,4 +103,15 @@ pub fn write_clock(out: &mut Vec<u8>, seconds: u32, micros: u32) {
         );
         while out.pop_if(|digit| *digit == b'0').is_some() {}
     }
+}
+
+#[inline(always)]
+pub fn write_uuid(out: &mut Vec<u8>, bytes: [u8; 16]) {
+    let mut digits = [0; 32];
+    hex::encode_to_slice(bytes, &mut digits).expect("there is just room");
+    for group in [0..8, 8..12, 12..16, 16..20, 20..32] {
+        out.extend_from_slice(&digits[group]);
+        out.push(b'-');
+    }
+    out.pop();
 }
