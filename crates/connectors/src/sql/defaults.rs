@@ -1,6 +1,6 @@
 //! The columns that get something other than NULL when a row does not name them.
 
-use super::connection::Dialect;
+use super::dialect::Dialect;
 use super::keeper::Keeper;
 use super::session::Datum;
 use crate::fault::Result;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use model::FailureClass;
 
-use super::connection::{Connection, Dialect};
+use super::connection::Connection;
+use super::dialect::Dialect;
 use super::ledger::{CHECKPOINTS, Ledger, checkpoint_id};
 use super::name::TableName;
 use crate::fault::{Result, crashed};

@@ -4,6 +4,7 @@ mod books;
 mod chunk;
 mod connection;
 mod defaults;
+mod dialect;
 pub mod edits;
 mod feeds;
 mod keeper;
@@ -27,7 +28,8 @@ mod table_writer;
 mod trigger_code;
 
 pub use books::{Books, Resending};
-pub use connection::{Connection, Dialect, Insertion, test_connection};
+pub use connection::{Connection, Insertion, test_connection};
+pub use dialect::Dialect;
 pub use keeper::Keeper;
 pub use ledger::{CHECKPOINTS, checkpoint_id, id_of, own_ledger_definition, shut_out};
 pub use rejects::{StoredReject, Wanted};

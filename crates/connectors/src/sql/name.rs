@@ -1,6 +1,6 @@
 //! Names in SQL text. They are always quoted.
 
-use super::connection::Dialect;
+use super::dialect::Dialect;
 use crate::fault::{Result, refused};
 
 #[derive(Clone)]
