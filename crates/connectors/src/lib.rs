@@ -23,6 +23,7 @@ mod pump;
 mod queue;
 mod reconcile;
 mod reject;
+mod reject_source;
 mod request;
 mod resend;
 mod sink;

@@ -6,20 +6,17 @@ use std::sync::Arc;
 use model::{AttemptRows, RejectChoice, RejectState, Resent};
 use tokio::sync::watch;
 
-use crate::batch::{Batch, BatchBuffer, BatchEnd, Form, Part, Unit};
 use crate::fault::{Result, refused};
 use crate::feed::{CommitEvery, Feed};
-use crate::field::Field;
 use crate::inbox::{Opened, no_checkpoint, with_sink};
 use crate::layout::Layout;
 use crate::pump::Pump;
-use crate::reject::RecordValue;
+use crate::reject_source::RejectSource;
 use crate::request::{Site, Stop};
 use crate::sink::{Checkpoint, Order, Sink};
-use crate::source::{Opener, Position, Source};
+use crate::source::Source;
 use crate::sql::{Resending, StoredReject, Wanted};
 use crate::transaction::RejectLimit;
-use crate::values::{Number, bytes_of_hex};
 
 const MAX_REJECTS_PER_COMMIT: u64 = 50_000;
 
@@ -94,7 +91,7 @@ async fn send(
         model::Source::Queue { options, .. } => Box::new(crate::queue::KeptMessages::of_rejects(
             site, options, &rejects,
         )?),
-        _ => Box::new(Rejects::new(&checkpoint.fields, &rejects)),
+        _ => Box::new(RejectSource::new(&checkpoint.fields, &rejects)),
     };
     let mut layout = Layout::new(source, site)?;
     let (table, (mut transform, mut columns)) = match sink.table(checkpoint).await? {
@@ -152,89 +149,4 @@ async fn send(
     resent.rejected_again += pump.total.rows.rejected;
     resent.files.extend(books.destination());
     Ok(())
-}
-
-/// Rejects as a source, in one batch.
-#[derive(Clone)]
-struct Rejects {
-    fields: Arc<[Field]>,
-    buffer: Arc<BatchBuffer>,
-    part: Arc<Part>,
-}
-
-impl Rejects {
-    fn new(fields: &[Field], rejects: &[StoredReject]) -> Self {
-        let mut buffer = BatchBuffer::default();
-        for reject in rejects {
-            let values = &reject.record.values;
-            for (index, Field { name, .. }) in fields.iter().enumerate() {
-                // An attempt that read a mended file may have had other fields.
-                let in_place = values.get(index).filter(|it| it.name == *name);
-                let value = in_place.or_else(|| values.iter().find(|it| it.name == *name));
-                let correction = reject.corrections.as_ref().and_then(|it| it.get(name));
-                match value {
-                    Some(value) => push(&mut buffer, value, correction),
-                    None => buffer.push_null(),
-                }
-            }
-            buffer.lines.push(reject.number);
-        }
-        Self {
-            fields: fields.into(),
-            buffer: Arc::new(buffer),
-            part: Arc::new(Part {
-                name: "The rejects".into(),
-                unit: Unit::Reject,
-                may_use_decimal_commas: rejects[0].record.may_use_decimal_commas,
-            }),
-        }
-    }
-}
-
-fn push(buffer: &mut BatchBuffer, value: &RecordValue, correction: Option<&Option<String>>) {
-    let Some(text) = correction.unwrap_or(&value.text) else {
-        return buffer.push_null();
-    };
-    let text = text.as_bytes();
-    // `12.50` means the same to whoever types it, however the file spells its numbers.
-    let is_plain =
-        Number::parse(text).is_some_and(|it| it.is_canonical() && !it.could_be_grouped());
-    match value.form {
-        Form::Bytes => buffer.push(Form::Bytes, &bytes_of_hex(text).unwrap_or(text.to_vec())),
-        form if correction.is_none() => buffer.push(form, text),
-        Form::Text => buffer.push(Form::Text, text),
-        Form::Json if serde_json::from_slice::<serde::de::IgnoredAny>(text).is_ok() => {
-            buffer.push(Form::Json, text);
-        }
-        _ if is_plain => buffer.push(Form::Number, text),
-        _ => buffer.push(Form::Quoted, text),
-    }
-}
-
-impl Source for Rejects {
-    fn name(&self) -> &str {
-        &self.part.name
-    }
-
-    fn fields(&self) -> &[Field] {
-        &self.fields
-    }
-
-    fn opener(&self) -> Opener {
-        let again = self.clone();
-        Arc::new(move || Ok(Box::new(again.clone())))
-    }
-
-    fn resume(&mut self, _: &Position) -> Result<()> {
-        Err(refused("A resend is one commit, and never resumes."))
-    }
-
-    fn read(&mut self, _: usize) -> Result<Batch<'_>> {
-        let width = self.fields.len();
-        Ok(self.buffer.batch(width, &self.part, BatchEnd::OfSource))
-    }
-
-    fn position(&self) -> Position {
-        Position::default()
-    }
 }
