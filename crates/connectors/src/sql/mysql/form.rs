@@ -6,6 +6,7 @@ use super::session::MySqlSession;
 use crate::fault::{Result, refused};
 use crate::sql::Dialect;
 use crate::sql::connection::Insertion;
+use crate::sql::edits::joined;
 use crate::sql::name::TableName;
 use crate::sql::session::Session;
 
@@ -99,10 +100,6 @@ impl Forms {
 
 fn quoted(name: &str) -> String {
     Dialect::MySql.quoted(name)
-}
-
-fn joined(parts: impl IntoIterator<Item = String>, separator: &str) -> String {
-    Vec::from_iter(parts).join(separator)
 }
 
 /// What follows the name of a new table that numbers its rows, and has these columns of `table`

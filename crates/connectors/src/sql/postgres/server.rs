@@ -4,7 +4,7 @@ use model::{Failure, TlsMode};
 use sqlx::postgres::{PgConnectOptions, PgDatabaseError, PgSslMode};
 use sqlx::{ConnectOptions, PgConnection};
 
-use crate::fault::{Result, refused};
+use crate::fault::{Result, refused, shortened};
 use crate::request::Database;
 use crate::sql::link::{broken, kept_waiting, lost, no_log_in, promptly};
 
@@ -113,8 +113,5 @@ pub fn with_detail(message: &str, detail: Option<&str>) -> String {
         Some(detail) => format!("{message} ({})", detail.trim_end_matches('.')),
         None => message.to_owned(),
     };
-    match text.char_indices().nth(MAX_DETAIL_CHARS) {
-        Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text,
-    }
+    shortened(&text, MAX_DETAIL_CHARS)
 }
