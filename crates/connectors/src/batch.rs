@@ -12,7 +12,7 @@ pub enum Form {
     Bare,
     /// The same, in quotes.
     Quoted,
-    /// Quoted, with doubled quotes inside. It never leaves the CSV reader.
+    /// Quoted, with CSV's doubled quotes or JSON's escapes still inside. It never leaves its reader.
     Escaped,
     /// A string, in a source that tells strings from numbers.
     Text,

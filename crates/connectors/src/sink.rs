@@ -20,7 +20,7 @@ pub struct Claimant {
     pub key: CheckpointKey,
     pub epoch: u64,
     pub attempt: u32,
-    /// Set if the source is a stream, which only one checkpoint may read at a time.
+    /// Set if the source is a queue or a change log, which only one checkpoint may read at a time.
     pub feed_id: Option<String>,
 }
 

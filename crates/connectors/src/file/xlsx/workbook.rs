@@ -65,6 +65,7 @@ pub fn damaged(file: &OpenFile, error: impl Display) -> Failure {
 
 /// Checks the size and the checksum of every part, as reading cells stops short of the checksum.
 /// The archive's reader refuses a part that is larger than it declares.
+/// Returns [`Sheet::is_uncalculated`].
 fn inspect(file: &Arc<OpenFile>) -> Result<bool> {
     let fail = |error: &dyn Display| damaged(file, error);
     let mut archive = ZipArchive::new(stream(file)).map_err(|it| fail(&it))?;

@@ -1,4 +1,4 @@
-//! PostgreSQL as a target.
+//! PostgreSQL: its session that writes is here, and the one that reads is in `read`.
 
 mod catalogue;
 pub mod connection;

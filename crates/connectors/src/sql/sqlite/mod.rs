@@ -1,4 +1,4 @@
-//! SQLite as a target.
+//! SQLite: its session that writes is here, and the one that reads is in `read`.
 
 mod catalogue;
 mod connection;
