@@ -114,7 +114,7 @@ test("everything stays under the base path of a proxy", async ({ page, reprise }
     await page.goto(proxy.url + path);
     const addresses = (await page.content()).match(/(?<= (href|src|action)=")[^"]*/g) ?? [];
     expect(addresses.length).toBeGreaterThan(2);
-    expect(addresses.filter((address) => !address.startsWith("/etl/"))).toEqual([]);
+    expect(addresses.filter((address) => !address.startsWith("/etl/"))).toEqual(["#main"]);
   }
   await reprise.runUntil("completed", QUICK);
   await expect(page.getByRole("link", { name: "quick" })).toBeVisible();

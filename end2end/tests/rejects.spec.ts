@@ -177,7 +177,7 @@ tasks:
   // Finding by role is slow among so many controls.
   const amount = page.locator("dialog [data-blamed] [type=text]");
   await expect(amount).toBeFocused();
-  await expect(page.locator("dialog")).toContainText("Too long to edit here, at 3,000,000 bytes");
+  await expect(page.locator("dialog[open]")).toContainText("Too long to edit here, at 3,000,000 bytes");
 
   const path = `/instances/${id}/rejects/load/1`;
   await reprise.api("PATCH", path, { values: { f7: "theirs" } });
@@ -228,7 +228,7 @@ test("a viewer is offered no action, and is refused one", async ({ page, open, r
   await page.context().addCookies([{ name: "reprise_session", value, url: reprise.url }]);
   await open(`${inbox}?dialog=discard&all=true`);
   await expect(page.getByRole("main").getByRole("button")).toHaveText(["Refresh", ...Array(4).fill("View")]);
-  await expect(page.locator("dialog, [type=checkbox]")).toHaveCount(0);
+  await expect(page.locator("dialog:not(#shortcuts), [type=checkbox]")).toHaveCount(0);
   const dialog = await openDialog(page, "View reject 2", "Reject 2, open");
   await expectAccessible(page);
   await expect(dialog.getByRole("button")).toHaveText(["Close"]);

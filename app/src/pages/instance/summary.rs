@@ -94,7 +94,7 @@ pub fn verdict(instance: &InstanceView, plan: Option<&RecoveryPlan>, log: Option
     });
     view! {
         <section id="verdict" class="panel" data-state=instance.state.as_str() aria-label="Summary">
-            <p id="cause">{cause}</p>
+            <p id="cause" tabindex="0">{cause}</p>
             {progress.into_any()}
             {log.map(|log| log.view("tail"))}
             {outlook.into_any()}

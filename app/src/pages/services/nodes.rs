@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use model::{NodeView, Resource, Role};
 
 use crate::components::{
-    dialog::Dialog,
+    dialog::{Dialog, ViewButton},
     layout::{Column, Panel, Table},
     status::{State, capitalized},
     time::Time,
@@ -60,9 +60,8 @@ fn action(node: &NodeView) -> Option<AnyView> {
         false => post("remove"),
         true if node.is_drained => post("resume"),
         true => {
-            let to = Link::services().with("drain", name).href();
-            view! { <a class="button" href=to aria-label=format!("Drain {name}")>"Drain"</a> }
-                .into_any()
+            let to = Link::services().with("drain", name);
+            view! { <ViewButton to label="Drain" about=name.to_owned() /> }.into_any()
         }
     })
 }
