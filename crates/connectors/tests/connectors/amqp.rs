@@ -107,3 +107,24 @@ async fn a_body_of_maps_and_lists_is_json_unless_it_is_too_deep_to_decode() {
     assert!((rejects.iter()).all(|it| it.reason.contains("more than 64 levels")));
     assert_eq!(queue.depth(), 0);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_body_with_keys_within_keys_is_a_reject_and_does_not_fill_the_memory() {
+    let (rig, queue) = (Rig::sqlite(), RabbitMq::shared().queue(QueueKind::Classic));
+    rig.execute("CREATE TABLE t (id bigint, note text)").await;
+    let null_under = |key: Vec<u8>| compound(0xD1, 2, &[key, vec![0x40]].concat());
+    // As JSON it would take terabytes.
+    let doubling = (0..40).fold(b"\xA1\x01a".to_vec(), |key, _| null_under(key));
+    let bodies = [
+        with_note(1, &doubling),
+        with_note(2, &null_under(nested_lists(2))),
+    ];
+    publish(&queue.name, &bodies).await;
+    let load = || direct(&rig, &queue, 1).ruled(|rules| rules.max_rejects = 1);
+    run(load()).await.assert_done();
+    assert_eq!(rig.select("note", "t").await, [r#"{"[[null]]":null}"#]);
+    let rejects = rejects_of(&load()).await;
+    assert_eq!(rejects.len(), 1);
+    assert!(rejects[0].reason.contains("key of more than 2 levels"));
+    assert_eq!(queue.depth(), 0);
+}

@@ -2,9 +2,13 @@
 //! message could overflow the stack, and again at each of its deliveries.
 
 const MAX_LEVELS: usize = 64;
+/// A key becomes JSON text, so each key within a key doubles the escapes in it.
+const MAX_KEY_LEVELS: usize = 2;
 const TOO_DEEP: &str = "its body has more than 64 levels";
+const KEY_TOO_DEEP: &str = "its body has a map's key of more than 2 levels";
 const MALFORMED: &str = "its body is not valid AMQP";
 const DESCRIBED: u8 = 0;
+const MAPS: [u8; 2] = [0xC1, 0xD1];
 
 type Checked<T> = Result<T, &'static str>;
 
@@ -27,10 +31,20 @@ fn skip(rest: &mut &[u8], count: usize, levels: usize) -> Checked<()> {
             let (mut content, is_array) = (sized(rest, width)?, layout >= 0xE);
             match number(&mut content, width)? {
                 items @ 1.. if is_array => skip(&mut content, items, inner?),
-                items => (0..items).try_for_each(|_| skip(&mut content, 1, inner?)),
+                items => (0..items).try_for_each(|item| match item % 2 {
+                    0 if MAPS.contains(&code) => skip_key(&mut content, inner?),
+                    _ => skip(&mut content, 1, inner?),
+                }),
             }
         }),
         _ => Err(MALFORMED),
+    }
+}
+
+fn skip_key(rest: &mut &[u8], levels: usize) -> Checked<()> {
+    match skip(rest, 1, levels.min(MAX_KEY_LEVELS)) {
+        Err(TOO_DEEP) if levels >= MAX_KEY_LEVELS => Err(KEY_TOO_DEEP),
+        skipped => skipped,
     }
 }
 
