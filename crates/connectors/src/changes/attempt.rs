@@ -8,8 +8,9 @@ use model::{CapturePhase, CopyState, FailureClass};
 use tokio::sync::{Mutex, watch};
 
 use super::board::Board;
-use super::check::{failure_of, in_words, lacks};
+use super::check::lacks;
 use super::identity::of_target;
+use super::lack::{failure_of, in_words};
 use super::log::{Log, Tail};
 use super::mirror::{Entry, Mirror};
 use super::plan::Plan;

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use model::{Failure, FailureClass, Lack, Mode};
+use model::{FailureClass, Lack, Mode};
 
 use super::log::{Log, position_lost};
 use super::plan::Plan;
 use super::schema::KeptShape;
 use super::state::{Kept, State, StateTables};
-use crate::fault::{Result, refused};
+use crate::fault::Result;
 use crate::matching::Names;
 use crate::request::Site;
 use crate::sink::Table;
@@ -232,17 +232,4 @@ fn lacks_of_columns(name: &TableName, found: &Table, shape: &KeptShape) -> Vec<L
         ));
     }
     lacks
-}
-
-pub fn in_words(lack: &Lack) -> String {
-    match &lack.fix {
-        Some(fix) => format!("{} Run: {fix}", lack.problem),
-        None => lack.problem.clone(),
-    }
-}
-
-pub fn failure_of(lacks: &[Lack]) -> Option<Failure> {
-    let blocking = Vec::from_iter(lacks.iter().filter(|it| it.is_blocking).map(in_words));
-    (!blocking.is_empty())
-        .then(|| refused(format!("The capture cannot start. {}", blocking.join("\n"))))
 }

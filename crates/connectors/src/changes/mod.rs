@@ -12,6 +12,7 @@ mod following;
 mod holds;
 mod identity;
 mod intake;
+mod lack;
 pub mod log;
 mod manage;
 mod mirror;

@@ -9,6 +9,7 @@ use super::definition::Definition;
 use super::files::{is_at_least, passing_id, show_status};
 use super::source::{Source, Table};
 use super::stream::Stream;
+use crate::changes::lack::risk;
 use crate::fault::Result;
 use crate::sql::Dialect;
 use crate::sql::edits::blocking_lack;
@@ -81,13 +82,6 @@ impl Checker<'_> {
         self.variables.get(name).map_or("", String::as_str)
     }
 
-    fn risk(&mut self, problem: String, fix: Option<String>) {
-        self.lacks.push(Lack {
-            is_blocking: false,
-            ..blocking_lack(problem, fix)
-        });
-    }
-
     fn setting(&self, name: &str, value: &str) -> Option<String> {
         Some(match self.session.is_mariadb {
             true => format!("SET GLOBAL {name} = {value}; -- and in the configuration file"),
@@ -128,7 +122,8 @@ impl Checker<'_> {
         if self.variable("sync_binlog") != "1" {
             let problem = "sync_binlog is not 1, so a power cut can lose the end of the source's \
                 binary log, and the target may then differ from it.";
-            self.risk(problem.to_owned(), self.setting("sync_binlog", "1"));
+            let fix = self.setting("sync_binlog", "1");
+            self.lacks.push(risk(problem, fix));
         }
         let number = |name| self.variable(name).parse::<f64>().unwrap_or(0.0);
         let seconds =
@@ -144,7 +139,7 @@ impl Checker<'_> {
                 true => self.setting("binlog_expire_logs_seconds", "604800"),
                 false => self.setting("expire_logs_days", "7"),
             };
-            self.risk(problem, fix);
+            self.lacks.push(risk(problem, fix));
         }
     }
 
@@ -183,7 +178,7 @@ impl Checker<'_> {
             "The source filters its binary log, so it leaves out a TRUNCATE or an ALTER from a \
              session whose default database is another. {advice}"
         );
-        self.risk(problem, None);
+        self.lacks.push(risk(problem, None));
     }
 
     async fn replica(&mut self) -> Result<()> {

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use super::catalogue::{self, Entry};
 use super::control::Control;
 use super::table_lacks;
+use crate::changes::lack::in_words;
 use crate::changes::log::position_lost;
 use crate::fault::{Result, refused};
 use crate::sql::session::Session;
@@ -125,10 +126,8 @@ async fn add(control: &mut Control, entry: &Entry, publication: &Publication) ->
 /// Fails with the first thing that the table lacks.
 pub fn admit(entry: &Entry) -> Result<()> {
     let mut lacks = table_lacks::of_table(entry).into_iter();
-    lacks.find(|it| it.is_blocking).map_or(Ok(()), |lack| {
-        let fix = lack.fix.map(|it| format!(" Run: {it}"));
-        Err(refused(lack.problem + &fix.unwrap_or_default()))
-    })
+    let first = lacks.find(|it| it.is_blocking);
+    first.map_or(Ok(()), |lack| Err(refused(in_words(&lack))))
 }
 
 /// Takes out a table that has lost its key, so that the source can update it again.

@@ -6,18 +6,12 @@ use model::Lack;
 
 use super::catalogue::{Entry, FULL_IDENTITY, PARTITIONED, PLAIN};
 use super::control::WantedTable;
+use crate::changes::lack::risk;
 use crate::sql::Dialect;
 use crate::sql::edits::blocking_lack;
 
 /// From this release on, a published table cannot be updated if its identity has a generated column.
 const STRICT_IDENTITY_VERSION: u32 = 180_000;
-
-fn risk(problem: String) -> Lack {
-    Lack {
-        is_blocking: false,
-        ..blocking_lack(problem, None)
-    }
-}
 
 pub fn of_all(wanted: &[WantedTable], entries: &[Option<Entry>]) -> Vec<Lack> {
     let mut by_id = HashMap::<u32, Vec<&Entry>>::new();
@@ -39,17 +33,13 @@ pub fn of_all(wanted: &[WantedTable], entries: &[Option<Entry>]) -> Vec<Lack> {
                 format!("The rows of {other} are rows of {label}. List only one of them.");
             lacks.push(blocking_lack(problem, None));
         }
-        let heirs = entry.heirs.iter();
-        lacks.extend(
-            heirs
-                .filter(|(id, _)| !by_id.contains_key(id))
-                .map(|(_, heir)| {
-                    risk(format!(
-                        "The table {heir} inherits from {label}, and its rows are not captured \
-                         unless it is listed too."
-                    ))
-                }),
-        );
+        for (_, heir) in entry.heirs.iter().filter(|it| !by_id.contains_key(&it.0)) {
+            let problem = format!(
+                "The table {heir} inherits from {label}, and its rows are not captured unless it \
+                 is listed too."
+            );
+            lacks.push(risk(problem, None));
+        }
     }
     lacks
 }
@@ -114,10 +104,11 @@ fn in_the_log(entry: &Entry) -> Vec<Lack> {
         }
     }
     if entry.root().kind == PARTITIONED && entry.root().key.is_empty() {
-        lacks.push(risk(format!(
+        let problem = format!(
             "The table {label} has partitions and no primary key. Give each new partition REPLICA \
              IDENTITY FULL in the transaction that creates it, or the source will refuse to update it."
-        )));
+        );
+        lacks.push(risk(problem, None));
     }
     lacks
 }
