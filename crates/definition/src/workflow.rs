@@ -1,16 +1,14 @@
 //! A checked workflow.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
     time::Duration,
 };
 
 use model::{RecoveryMode, TaskKind};
 
-use crate::{
-    Expression, Fingerprint, Mapping, Sql, Template, database::Database, parameter::ParameterType,
-};
+use crate::{Expression, Fingerprint, Mapping, Sql, Template, parameter::ParameterType};
 
 #[derive(Debug, Clone)]
 pub struct Workflow {
@@ -43,51 +41,6 @@ impl Workflow {
     pub fn position(&self, task: &str) -> Option<usize> {
         self.positions.get(task).copied()
     }
-
-    /// The connections that it names outright. A template may choose others.
-    pub fn connections(&self) -> BTreeSet<&str> {
-        let names = self.tasks.iter().flat_map(Task::connections).flatten();
-        names.collect()
-    }
-
-    /// Those of [`connections`](Self::connections) that a mapping reads from.
-    pub fn source_connections(&self) -> impl Iterator<Item = &str> {
-        self.tasks.iter().filter_map(|task| match &task.action {
-            Action::Mapping(mapping) => match mapping.source.database()? {
-                Database::Connection(name) => name.literal(),
-                Database::Url { .. } => None,
-            },
-            _ => None,
-        })
-    }
-
-    /// The tasks that keep a place in their source from one instance to the next.
-    pub fn tasks_with_feeds(&self) -> impl Iterator<Item = &str> {
-        let has_feed = |task: &&Task| match &task.action {
-            Action::Mapping(mapping) => !matches!(
-                mapping.source,
-                crate::mapping::Source::Files { .. } | crate::mapping::Source::Database { .. }
-            ),
-            _ => false,
-        };
-        self.tasks
-            .iter()
-            .filter(has_feed)
-            .map(|task| task.name.as_str())
-    }
-
-    /// The secrets that its commands ask for.
-    pub fn secrets(&self) -> BTreeSet<&str> {
-        let env = self.tasks.iter().flat_map(|task| match &task.action {
-            Action::Command(command) => command.env.as_slice(),
-            _ => &[],
-        });
-        let names = env.filter_map(|(_, value)| match value {
-            EnvValue::Secret(name) => Some(name.as_str()),
-            EnvValue::Text(_) => None,
-        });
-        names.collect()
-    }
 }
 
 #[derive(Debug, Clone)]
@@ -112,6 +65,11 @@ pub struct Task {
 impl Task {
     pub fn kind(&self) -> TaskKind {
         self.action.kind()
+    }
+
+    /// Whether its instance completes only if it does.
+    pub fn is_essential(&self) -> bool {
+        !self.on_failure && !self.skips_failure
     }
 }
 
