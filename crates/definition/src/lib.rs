@@ -25,9 +25,7 @@ pub use carried::{Contents, FILES_VARIABLE, ListedFile, MAX_CARRIED_BYTES};
 pub use database::Sql;
 pub use fingerprint::Fingerprint;
 pub use glance::{Glance, glance};
-pub use language::{
-    EvalError, Expression, InstanceValues, MAX_VALUE_BYTES, Scope, TaskValues, Template, Variables,
-};
+pub use language::{EvalError, Expression, InstanceValues, Scope, TaskValues, Template, Variables};
 pub use links::{LinkProblem, MAX_NESTING, check_links};
 pub use mapping::Mapping;
 pub use parameter::{MAX_PARAMETER_BYTES, parameter_variable};

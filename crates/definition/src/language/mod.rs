@@ -26,7 +26,7 @@ pub use scope::{InstanceValues, Scope, Variables};
 pub use task_values::TaskValues;
 
 /// The most that one template or expression may give.
-pub const MAX_VALUE_BYTES: usize = 1024 * 1024;
+const MAX_VALUE_BYTES: usize = 1024 * 1024;
 
 pub(crate) fn has_tags(text: &str) -> bool {
     token::next_tag(text).is_some()
