@@ -17,7 +17,7 @@ enum Token {
 
 pub struct Ending {
     options: QueueOptions,
-    /// Messages that were not duplicates, in earlier attempts too.
+    /// Messages that were neither duplicates nor in doubt, in earlier attempts too.
     pub taken: u64,
     earlier_time: Duration,
     began: Instant,

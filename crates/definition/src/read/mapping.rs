@@ -1,4 +1,4 @@
-//! A load from files or a database into a table or a file.
+//! A mapping: the keys beside its source and its target, and how those two go together.
 
 use std::rc::Rc;
 

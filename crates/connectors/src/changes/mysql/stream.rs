@@ -21,7 +21,8 @@ use crate::sql::mysql::server::errors::{NO_SUCH_SESSION, NOT_OWN_SESSION};
 
 /// The server sends a heartbeat each second.
 const SILENCE: Duration = Duration::from_secs(20);
-/// Without the first, MariaDB disguises its own events. The last lets a slow target take a year.
+/// Without the capability, MariaDB disguises its own events. The limit on a write lets a slow
+/// target take a year.
 const SETTINGS: &str = "SET @mariadb_slave_capability = 4, @master_heartbeat_period = 1000000000,
     @source_heartbeat_period = 1000000000, net_write_timeout = 31536000
     /*M! , max_statement_time = 0 */";
