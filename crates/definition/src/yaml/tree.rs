@@ -9,12 +9,20 @@ use super::{Content, MAX_FILE_BYTES, Node, QUOTE_TEMPLATE, location, looks_like_
 /// The most that a file may weigh once its aliases are written out.
 const MAX_EXPANDED_BYTES: usize = 4 * MAX_FILE_BYTES;
 const MAX_DEPTH: usize = 32;
+/// Each `<<` in a chain adds a level, so this is looser. Dropping a node recurses through them all.
+const MAX_EXPANDED_DEPTH: usize = 256;
+
+/// Of a node with its aliases written out.
+#[derive(Clone, Copy)]
+struct Size {
+    bytes: usize,
+    depth: usize,
+}
 
 #[derive(Default)]
 pub(super) struct Tree {
     open: Vec<Collection>,
-    /// Each anchor's node, with its weight in bytes.
-    anchors: HashMap<usize, (Rc<Node>, usize)>,
+    anchors: HashMap<usize, (Rc<Node>, Size)>,
     weight: usize,
     /// The last line that had a url without quotes.
     bare_url_line: Option<usize>,
@@ -26,6 +34,7 @@ struct Collection {
     start: Marker,
     anchor: usize,
     weight_before: usize,
+    deepest_child: usize,
     is_map: bool,
     children: Vec<Rc<Node>>,
 }
@@ -49,15 +58,15 @@ impl Tree {
                     return Err("A value cannot hold a NUL character. Remove it.");
                 }
                 let node = self.scalar(value.into_owned(), quoted, anchor_id != 0, span);
-                let weight = node.scalar().map_or(0, str::len) + 2;
-                self.weight += weight;
-                self.add(node, anchor_id, weight)
+                let bytes = node.scalar().map_or(0, str::len) + 2;
+                self.weight += bytes;
+                self.add(node, anchor_id, Size { bytes, depth: 0 })
             }
             Event::Alias { anchor_id, .. } => {
                 let anchor = self.anchors.get(&anchor_id).cloned();
-                let (node, weight) = anchor.ok_or("An alias cannot be inside its own anchor.")?;
-                self.weight += weight;
-                self.add(node, 0, weight)
+                let (node, size) = anchor.ok_or("An alias cannot be inside its own anchor.")?;
+                self.weight += size.bytes;
+                self.add(node, 0, size)
             }
             Event::SequenceStart { anchor_id, .. } => self.begin(span, anchor_id, false),
             Event::MappingStart { anchor_id, .. } => self.begin(span, anchor_id, true),
@@ -96,6 +105,7 @@ impl Tree {
             start: span.start,
             anchor,
             weight_before: self.weight,
+            deepest_child: 0,
             is_map,
             children: Vec::new(),
         });
@@ -120,7 +130,11 @@ impl Tree {
             sensitive: false,
             anchored: false,
         });
-        self.add(node, open.anchor, self.weight - open.weight_before)
+        let size = Size {
+            bytes: self.weight - open.weight_before,
+            depth: open.deepest_child + 1,
+        };
+        self.add(node, open.anchor, size)
     }
 
     fn expects_key(&self) -> bool {
@@ -128,7 +142,10 @@ impl Tree {
         parent.is_some_and(|open| open.is_map && open.children.len().is_multiple_of(2))
     }
 
-    fn add(&mut self, node: Rc<Node>, anchor: usize, weight: usize) -> Result<(), &'static str> {
+    fn add(&mut self, node: Rc<Node>, anchor: usize, size: Size) -> Result<(), &'static str> {
+        if size.depth > MAX_EXPANDED_DEPTH {
+            return Err("Aliases nest past the limit of 256 levels. Use fewer within each other.");
+        }
         if self.weight > MAX_EXPANDED_BYTES {
             return Err("Aliases expand the file past the limit of 4 MiB. Use fewer of them.");
         }
@@ -136,10 +153,13 @@ impl Tree {
             return Err("A key must be a name. Write it out in place of this alias.");
         }
         if anchor != 0 {
-            self.anchors.insert(anchor, (node.clone(), weight));
+            self.anchors.insert(anchor, (node.clone(), size));
         }
         match self.open.last_mut() {
-            Some(parent) => parent.children.push(node),
+            Some(parent) => {
+                parent.deepest_child = parent.deepest_child.max(size.depth);
+                parent.children.push(node);
+            }
             None if node.is_null() => {}
             None if self.root.is_none() => self.root = Some(node),
             None => return Err("A file holds one workflow. Move this one to its own file."),

@@ -35,6 +35,13 @@ fn input_past_a_limit_is_refused_and_the_limit_is_named() {
         ("#".repeat(definition::MAX_FILE_BYTES + 1), "1 MiB"),
         (aliases, "4 MiB"),
         ("- ".repeat(100_000), "32 levels"),
+        (
+            (1..400).fold("- &a0 1\n".to_owned(), |file, at| {
+                let (open, close) = ("[".repeat(29), "]".repeat(29));
+                format!("{file}- &a{at} {open}*a{}{close}\n", at - 1)
+            }),
+            "256 levels",
+        ),
         (chain(10_001), "10,000 tasks"),
         (when("(".repeat(100_000)), "16 levels"),
         (when("1+".repeat(100_000)), "500 names"),
