@@ -77,6 +77,19 @@ async fn a_kill_after_each_step_of_a_commit_loses_and_repeats_no_message() {
 }
 
 #[tokio::test]
+async fn message_key_finds_what_a_sender_repeated_under_another_id() {
+    let (site, queue) = (Site::new(), RabbitMq::shared().queue(QueueKind::Classic));
+    let database = with_table(Database::create().await).await;
+    let again = (1..=3).map(|it| (Some(format!("again {it}")), order(it).1));
+    queue.publish((1..=5).map(order).chain(again));
+    let keys = "idle_time: 2s, message_key: id";
+    site.write("feed.yaml", flow(&queue, &database.url(), keys));
+    let instance = site.reprise(&["run", "feed.yaml", "--json"]).instance(0);
+    assert_all_once(&database, &queue, 5, 5).await;
+    assert_eq!(instance.receipts[0].rows.duplicates, 3);
+}
+
+#[tokio::test]
 async fn fifty_kills_of_reprise_the_broker_and_the_target_leave_every_message_once() {
     const MESSAGES: i64 = 100_000;
     let (site, broker, cluster) = (Site::new(), RabbitMq::start(""), Postgres::start());

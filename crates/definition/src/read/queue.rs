@@ -49,12 +49,7 @@ pub(super) fn read(
             .and_then(|it| reader.count(it, 1..=1_000_000_000_000)),
         time_limit: fields.get("time_limit").and_then(|it| reader.duration(it)),
     };
-    let is_of_body = options
-        .message_key
-        .as_ref()
-        .is_some_and(|key| !key.starts_with("message."));
-    if is_of_body && options.format != MessageFormat::Json {
-        let why = "names a field of a JSON body, and this body has none. Use one such as message.correlation_id.";
+    if let Some(why) = why_no_key(&options) {
         reader.forbid(fields, &["message_key"], why);
     }
     if !options.destructive_read {
@@ -79,6 +74,21 @@ pub(super) fn read(
         queue: queue?,
         options,
     })
+}
+
+/// A key that no message has would leave the id in its place, with no word of it.
+fn why_no_key(options: &QueueOptions) -> Option<&'static str> {
+    match options.message_key.as_ref()?.strip_prefix("message.") {
+        Some("id" | "correlation_id" | "timestamp") => None,
+        Some(name) if name.starts_with("properties.") => None,
+        Some(_) => Some(
+            "names nothing that tells messages apart. Choose message.id, message.correlation_id, message.timestamp or message.properties.NAME.",
+        ),
+        None if options.format == MessageFormat::Json => None,
+        None => Some(
+            "names a field of a JSON body, and this body has none. Use one such as message.correlation_id.",
+        ),
+    }
 }
 
 /// Gives the mapping a queue's defaults, and refuses what could not work at run time.

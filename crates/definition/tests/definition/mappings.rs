@@ -235,3 +235,32 @@ fn senseless_rules_are_refused_with_the_reason() {
         "{ends}, recovery_strategy: restart, commit_rows: 10"
     ));
 }
+
+#[test]
+fn a_message_key_must_be_something_that_a_message_can_have() {
+    let feed = |keys: &str| {
+        format!(
+            "source: {{ connection: b, queue: q, {keys} }}, target: {{ connection: c, table: t }}"
+        )
+    };
+    for key in ["order", "message.correlation_id", "message.properties.seq"] {
+        with_mapping(&feed(&format!("message_key: {key}")));
+    }
+    assert_refused(
+        "mapping",
+        &[
+            (
+                &feed("message_key: message.correlationid"),
+                "Choose message.id",
+            ),
+            (
+                &feed("message_key: message.properties"),
+                "Choose message.id",
+            ),
+            (
+                &feed("message_key: order, format: text"),
+                "this body has none",
+            ),
+        ],
+    );
+}
