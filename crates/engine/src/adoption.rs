@@ -89,10 +89,13 @@ impl Driver {
         // With no trace of the owner, the safe guess is that its attempts ran for no time at all.
         let last_alive = last_alive.unwrap_or(Timestamp::MIN);
         let (counts, ()) = tokio::join!(driver.ask_targets(|_| true), driver.fence_sql_tasks());
-        let halts = &driver.engine.cluster.halts;
-        for halt in halts.unanswered(driver.instance.id, owner) {
-            // Whoever gave it asks again, and hears of a refusal then.
-            let _ = Box::pin(driver.obey(halt)).await;
+        // A halt that names this node has come as an errand too, and may have had its answer.
+        if owner != driver.engine.owners.me {
+            let halts = &driver.engine.cluster.halts;
+            for halt in halts.unanswered(driver.instance.id, owner) {
+                // Whoever gave it asks again, and hears of a refusal then.
+                let _ = Box::pin(driver.obey(halt)).await;
+            }
         }
         driver
             .apply(Event::OwnerDied { last_alive, counts })

@@ -15,6 +15,9 @@ use testkit::{Database, eventually};
 use super::{STUCK_ONCE, UNTIL_GO, nodes_of, until_logged};
 use crate::{api::visitor, cluster::Cluster, site::Site};
 
+const RETRIED_LATE: &str =
+    "tasks: [{ name: work, command: test -e go, retry: { attempts: 1, interval: 9h } }]\n";
+
 /// Starts it on `a` while that is alone, then starts `b`.
 async fn stuck_on(a: &Site, cluster: &Cluster) -> (InstanceId, Site) {
     a.deploy(STUCK_ONCE);
@@ -85,6 +88,22 @@ async fn halt_that_waits_for_a_dead_node_comes_before_the_recovery() {
     halt("cancel", json!({}), InstanceState::Canceled).await;
     halt("cancel", json!({ "task": "work" }), InstanceState::Canceled).await;
     halt("abort", json!({}), InstanceState::Aborted).await;
+}
+
+#[tokio::test]
+async fn answered_cancel_does_not_undo_the_recovery_that_follows_it() {
+    let cluster = Cluster::new().await;
+    let a = cluster.node("a", &[]).await;
+    let _east = cluster.node("e", &["--label", "east"]).await;
+    a.deploy(&format!("workflow: flow\nlabel: east\n{RETRIED_LATE}"));
+    let id = a.start("flow");
+    a.until(id, "a wait", |it| it.waiting_until.is_some()).await;
+    a.write("go", "");
+    for order in ["cancel", "recover"] {
+        a.call(Method::POST, &format!("/instances/{id}/{order}"), json!({}))
+            .await;
+    }
+    a.until_state(id, InstanceState::Completed).await;
 }
 
 #[tokio::test]
