@@ -107,6 +107,21 @@ async fn answered_cancel_does_not_undo_the_recovery_that_follows_it() {
 }
 
 #[tokio::test]
+async fn cancel_of_a_dead_nodes_task_between_its_attempts_is_not_refused() {
+    let cluster = Cluster::new().await;
+    let mut a = cluster.node("a", &[]).await;
+    a.deploy(&format!("workflow: flow\n{RETRIED_LATE}"));
+    let id = a.start("flow");
+    a.until(id, "a wait", |it| it.waiting_until.is_some()).await;
+    let b = cluster.node("b", &[]).await;
+    a.kill();
+    let task = json!({ "task": "work" });
+    b.call(Method::POST, &format!("/instances/{id}/cancel"), task)
+        .await;
+    b.until_state(id, InstanceState::Canceled).await;
+}
+
+#[tokio::test]
 async fn idle_node_that_is_cut_off_is_not_ready_and_is_reported_lost_once() {
     let (cluster, mailpit) = (Cluster::new().await, testkit::Mailpit::start());
     let (a, _b) = (cluster.node("a", &[]).await, cluster.node("b", &[]).await);

@@ -7,7 +7,8 @@ use std::{
 };
 
 use futures_util::future::join_all;
-use model::{AttemptState, Error, ErrorKind, InstanceId, InstanceView, Result};
+use machine::Sequel;
+use model::{Error, ErrorKind, InstanceId, InstanceView, Result};
 use serde::{Deserialize, Serialize};
 use store::OwnerId;
 use tokio::sync::{OwnedRwLockWriteGuard, oneshot};
@@ -228,8 +229,9 @@ impl Engine {
         } = &order
         {
             let view = self.ask(id, Seed::InStore, Order::Look).await?;
-            let latest = view.attempts.iter().rfind(|it| it.task == *task);
-            if latest.is_some_and(|it| it.state == AttemptState::Canceled) {
+            let attempts = self.stored(id).await?.instance.attempts;
+            let latest = attempts.iter().rfind(|it| it.task == *task);
+            if latest.is_some_and(|it| matches!(it.sequel, Sequel::Canceled { .. })) {
                 return Ok(view);
             }
         }
