@@ -97,9 +97,7 @@ impl Driver {
                 let _ = Box::pin(driver.obey(halt)).await;
             }
         }
-        driver
-            .apply(Event::OwnerDied { last_alive, counts })
-            .expect("a death is never refused");
+        driver.note(Event::OwnerDied { last_alive, counts });
         let is_server = driver.engine.duty == Duty::Serve;
         driver.instance.unreported = is_server && driver.version.stored.origin == Origin::Run;
         if is_server && !driver.move_if_better(is_new_here) {
@@ -126,8 +124,7 @@ impl Driver {
         };
         self.dormant = false;
         self.claim();
-        self.apply(event)
-            .expect("only a person's order can be refused");
+        self.note(event);
         Ok(())
     }
 
@@ -137,8 +134,7 @@ impl Driver {
             .ask_targets(|state| state != AttemptState::Running)
             .await
         {
-            self.apply(Event::Counted(count))
-                .expect("a count is never refused");
+            self.note(Event::Counted(count));
         }
     }
 

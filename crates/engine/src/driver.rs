@@ -222,8 +222,7 @@ impl Driver {
                 if let Event::Arrived { attempt, .. } = &event {
                     self.watches.reported(*attempt);
                 }
-                self.apply(event)
-                    .expect("only a person's order can be refused");
+                self.note(event);
             }
             Message::Order(Order::Look, reply) => self.replies.push(reply),
             Message::Order(order, reply) => {
@@ -239,6 +238,12 @@ impl Driver {
                 self.waiters.push(reply);
             }
         }
+    }
+
+    /// Applies an event that is no person's order.
+    pub fn note(&mut self, event: Event) {
+        self.apply(event)
+            .expect("only a person's order can be refused");
     }
 
     pub fn apply(&mut self, event: Event) -> Result<(), Refusal> {
@@ -275,8 +280,7 @@ impl Driver {
         let wants_slot = stays && self.instance.state == InstanceState::Queued && !self.dormant;
         let limit = wants_slot.then(|| self.engine.max_running(&self.version));
         if limit == Some(None) {
-            self.apply(Event::Admitted)
-                .expect("admission is never refused");
+            self.note(Event::Admitted);
         }
         if stays && self.lines.are_wanted() {
             Box::pin(self.join_lines()).await;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use machine::{Event, Instance, Refusal};
+use machine::{Event, Instance};
 use model::{
     DefinitionChoice, Error, InstanceState, RecoverRequest, RecoveryMode, RecoveryPlan, Result,
 };
@@ -97,7 +97,7 @@ impl Driver {
                 verdict,
                 request,
             } => {
-                let position = machine::asking(&self.instance, &request).map_err(refused)?;
+                let position = machine::asking(&self.instance, &request)?;
                 if let Some(why) = self.instance.attempts[position].why_not_approver(&by, &known_as)
                 {
                     return Err(Error::new(model::ErrorKind::Forbidden, why));
@@ -138,7 +138,7 @@ impl Driver {
             }
             Order::Recover { by, request } => return self.recover(by, request).await,
         };
-        self.apply(event).map_err(refused)
+        Ok(self.apply(event)?)
     }
 
     pub(crate) async fn recover(&mut self, by: String, request: RecoverRequest) -> Result<()> {
@@ -180,7 +180,7 @@ impl Driver {
             version: version.id,
         };
         (self.instance, self.version, self.dormant) = (instance, version, false);
-        self.apply(event).map_err(refused)
+        Ok(self.apply(event)?)
     }
 
     /// Takes an abandoned instance on within its failure sessions, without sitting out a wait.
@@ -189,10 +189,6 @@ impl Driver {
         let _ = self.apply(Event::RetryNow { by });
         self.wake(&Default::default()).await
     }
-}
-
-fn refused(refusal: Refusal) -> Error {
-    Error::refused(refusal.0)
 }
 
 impl Engine {

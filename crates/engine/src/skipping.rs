@@ -72,7 +72,6 @@ impl Driver {
         if self.instance.state.is_stopped() {
             self.instance.recovered_with = Some(Box::new(how));
         }
-        self.apply(event)
-            .map_err(|refusal| Error::refused(refusal.0))
+        Ok(self.apply(event)?)
     }
 }

@@ -256,3 +256,9 @@ impl Transition {
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Refusal(pub String);
+
+impl From<Refusal> for model::Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::refused(refusal.0)
+    }
+}

@@ -91,11 +91,6 @@ impl Driver {
         self.may_move() && waiting.all(|it| attempts[*it].hitch == room)
     }
 
-    fn note(&mut self, event: Event) {
-        self.apply(event)
-            .expect("only a person's order can be refused");
-    }
-
     /// For an attempt that this node cannot take. Returns it if another could.
     async fn look_elsewhere(
         &mut self,
@@ -201,11 +196,10 @@ impl Driver {
             .parked
             .insert(position, self.engine.parked.add(&hold.connection));
         if !attempt.waits_for(&hold) {
-            self.apply(Event::ConnectionHeld {
+            self.note(Event::ConnectionHeld {
                 attempt: position,
                 hold,
-            })
-            .expect("only a person's order can be refused");
+            });
         }
         true
     }

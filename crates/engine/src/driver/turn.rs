@@ -22,8 +22,7 @@ impl Driver {
             return Err(Error::refused(why));
         }
         let event = Event::AwaitTurn { by, request, ahead };
-        self.apply(event)
-            .map_err(|refusal| Error::refused(refusal.0))?;
+        self.apply(event)?;
         // Its parent hears when the turn comes, so that parents go on in their children's order.
         self.was_revived = false;
         Ok(())
@@ -51,8 +50,7 @@ impl Driver {
             obstacle = self.engine.plan(&stopped, &turn.request).await?.0.refusal;
         }
         let goes_on = obstacle.is_none();
-        self.apply(Event::TurnCame { obstacle })
-            .expect("a turn is never refused");
+        self.note(Event::TurnCame { obstacle });
         if goes_on {
             self.recover(turn.by, turn.request).await?;
         }

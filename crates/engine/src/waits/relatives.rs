@@ -97,8 +97,7 @@ impl Driver {
                 return Ok(());
             }
         }
-        self.apply(Event::ChildRecovered(child))
-            .expect("only a person's order can be refused");
+        self.note(Event::ChildRecovered(child));
         Ok(())
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, future::BoxFuture};
 use machine::{Event, Instance};
-use model::{Error, InstanceId, InstanceView, Result};
+use model::{InstanceId, InstanceView, Result};
 
 use crate::{
     Engine, Order,
@@ -52,7 +52,7 @@ impl Driver {
             has_reached_child |= self.engine.end_wait(child.id, by).await;
         }
         match self.apply(Event::RetryNow { by }) {
-            Err(refusal) if !has_reached_child => Err(Error::refused(refusal.0)),
+            Err(refusal) if !has_reached_child => Err(refusal.into()),
             _ => Ok(()),
         }
     }
