@@ -204,12 +204,7 @@ impl Engine {
 
     /// Returns the trouble if the channel takes nothing at all. Any other outcome is recorded.
     async fn try_mail(&self, mut mail: OutboxMail) -> Result<Option<String>> {
-        let id = format!("{}.{}", mail.message_key, self.store.domain());
-        let outcome = match mail.letter.kind.channel() {
-            Channel::Email => self.send_by_smtp(&mut mail, id).await,
-            Channel::Webhook => self.send_to_webhook(&mail, id).await,
-        };
-        mail.error = match outcome {
+        mail.error = match self.deliver(&mut mail).await {
             Ok(()) => None,
             Err(Unsent::Refused(error)) => Some(error),
             Err(Unsent::ChannelDown(trouble)) => return Ok(Some(trouble)),

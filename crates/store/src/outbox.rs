@@ -24,6 +24,22 @@ pub struct Letter {
     pub outage: Option<machine::Outage>,
 }
 
+impl Letter {
+    /// One that goes by the domain's settings, and stands for no other.
+    pub fn alert(subject: &str, body: String, queued_at: Timestamp) -> Self {
+        Self {
+            kind: MailKind::Alert,
+            to: Vec::new(),
+            governors: Vec::new(),
+            delivered: Vec::new(),
+            subject: format!("[Reprise] {subject}"),
+            body,
+            queued_at,
+            outage: None,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct OutboxMail {
     pub id: MailId,

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::{StreamExt, stream};
-use model::{EventView, MailKind, Result, Severity, size};
+use model::{EventView, Result, Severity, size};
 use store::{Letter, RegisteredCapture};
 
 use super::registry::{governors, max_held_log_bytes};
@@ -115,18 +115,16 @@ impl Engine {
                 format!("The log that the source keeps for this capture has fallen to {held}."),
             ),
         };
-        let alert = has_risen.then(|| Letter {
-            kind: MailKind::Alert,
-            to: Vec::new(),
-            governors: governors(capture),
-            delivered: Vec::new(),
-            subject: format!("[Reprise] {workflow}: {task} holds too much log"),
-            body: format!(
+        let alert = has_risen.then(|| {
+            let subject = format!("{workflow}: {task} holds too much log");
+            let body = format!(
                 "{message}\n\n{}/manage/captures/{id}\n\nWorkflow: {workflow}\nInstance: {instance}\n",
                 self.public_url
-            ),
-            queued_at: at,
-            outage: None,
+            );
+            Letter {
+                governors: governors(capture),
+                ..Letter::alert(&subject, body, at)
+            }
         });
         let event = EventView {
             at,

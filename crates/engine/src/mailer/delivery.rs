@@ -1,6 +1,6 @@
 //! One try at one mail, by its channel.
 
-use model::MailKind;
+use model::{Channel, MailKind};
 use store::OutboxMail;
 
 use super::{NO_SERVER, NO_WEBHOOK};
@@ -20,11 +20,15 @@ fn is_suspect(mail: &OutboxMail) -> bool {
 }
 
 impl Engine {
-    pub(super) async fn send_by_smtp(
-        &self,
-        mail: &mut OutboxMail,
-        id: String,
-    ) -> Result<(), Unsent> {
+    pub(super) async fn deliver(&self, mail: &mut OutboxMail) -> Result<(), Unsent> {
+        let id = format!("{}.{}", mail.message_key, self.store.domain());
+        match mail.letter.kind.channel() {
+            Channel::Email => self.send_by_smtp(mail, id).await,
+            Channel::Webhook => self.send_to_webhook(mail, id).await,
+        }
+    }
+
+    async fn send_by_smtp(&self, mail: &mut OutboxMail, id: String) -> Result<(), Unsent> {
         let server = self.mail_server();
         if server.settings.host.is_empty() {
             return Err(Unsent::ChannelDown(NO_SERVER.into()));
@@ -59,11 +63,7 @@ impl Engine {
         refusal.map(Unsent::Refused).map_or(Ok(()), Err)
     }
 
-    pub(super) async fn send_to_webhook(
-        &self,
-        mail: &OutboxMail,
-        id: String,
-    ) -> Result<(), Unsent> {
+    async fn send_to_webhook(&self, mail: &OutboxMail, id: String) -> Result<(), Unsent> {
         let webhook = self.webhook();
         let webhook = webhook.ok_or_else(|| Unsent::ChannelDown(NO_WEBHOOK.into()))?;
         let post = Post {

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use model::MailKind;
 use store::Letter;
 
 use crate::Engine;
@@ -18,15 +17,7 @@ impl Engine {
 
     pub(super) fn letter_about_nodes(&self, subject: &str, mut news: String) -> Letter {
         self.hide_secrets(&mut news);
-        Letter {
-            kind: MailKind::Alert,
-            to: Vec::new(),
-            governors: Vec::new(),
-            delivered: Vec::new(),
-            subject: format!("[Reprise] {subject}"),
-            body: format!("{news}\n\n{}/manage/services\n", self.public_url),
-            queued_at: self.clock.now(),
-            outage: None,
-        }
+        let body = format!("{news}\n\n{}/manage/services\n", self.public_url);
+        Letter::alert(subject, body, self.clock.now())
     }
 }

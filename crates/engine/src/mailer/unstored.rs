@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use model::{MailId, MailKind, ServiceName, elapsed};
+use model::{MailId, ServiceName, elapsed};
 use store::OutboxMail;
 
 use super::delivery::Unsent;
@@ -96,11 +96,7 @@ impl Engine {
     /// Returns those that did not go out.
     async fn try_without_store(&self, mails: Vec<OutboxMail>) -> Vec<OutboxMail> {
         let tries = mails.into_iter().map(async |mut mail| {
-            let id = format!("{}.{}", mail.message_key, self.store.domain());
-            let outcome = match mail.letter.kind {
-                MailKind::Webhook => self.send_to_webhook(&mail, id).await,
-                _ => self.send_by_smtp(&mut mail, id).await,
-            };
+            let outcome = self.deliver(&mut mail).await;
             let (Unsent::ChannelDown(why) | Unsent::Refused(why)) = outcome.err()?;
             if mail.error.as_ref() != Some(&why) {
                 tracing::warn!("The alert about the store cannot be sent: {why}");

@@ -3,9 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use definition::Schedule;
-use model::{
-    EventView, InstanceId, Lateness, MailKind, Result, Tick, TickOutcome, Timestamp, between,
-};
+use model::{EventView, InstanceId, Lateness, Result, Tick, TickOutcome, Timestamp, between};
 use store::{Letter, ScheduleSave, StoredSchedule};
 
 use crate::{Engine, Version};
@@ -104,16 +102,7 @@ impl ScheduleEntry {
         }
         body += &format!("Schedule: {id}\n{url}/manage/schedules/{id}\n");
         settings.secrets.hide(&mut body);
-        let letter = Letter {
-            kind: MailKind::Alert,
-            to: Vec::new(),
-            delivered: Vec::new(),
-            governors: Vec::new(),
-            subject: format!("[Reprise] {workflow}: {subject}"),
-            body,
-            queued_at: now,
-            outage: None,
-        };
+        let letter = Letter::alert(&format!("{workflow}: {subject}"), body, now);
         let instance = ticks.last().and_then(|tick| tick.instance);
         for (key, letter) in engine.addressed(letter) {
             self.changed().mails.push((key, instance, letter));
