@@ -1,8 +1,28 @@
 //! Discards what a workflow's queue mappings and captures keep from one instance to the next.
 
+use machine::{Instance, Pass};
 use model::{Error, InstanceState, MAX_PAGE_SIZE, Reset, Result};
 
 use crate::Engine;
+
+/// A queue as one task reads it into one target.
+#[derive(PartialEq)]
+pub(crate) struct Feed {
+    task: String,
+    source: String,
+    target: String,
+}
+
+pub(crate) fn feeds(instance: &Instance) -> Vec<Feed> {
+    let passes = instance.latest_passes().into_iter();
+    let consuming = passes.filter(|pass| pass.mapping().source.is_consumed());
+    let feed = |pass: Pass<'_>| Feed {
+        task: pass.task().to_owned(),
+        source: machine::source_name(&pass.mapping().source),
+        target: machine::target_name(&pass.mapping().target),
+    };
+    consuming.map(feed).collect()
+}
 
 pub(crate) fn still_live(id: model::InstanceId, workflow: &str) -> Error {
     Error::refused(format!(
@@ -50,36 +70,38 @@ impl Engine {
         let mut captures = self.store.captures().await?;
         captures.retain(|capture| capture.workflow == workflow);
         self.refuse_if_live(workflow).await?;
-        let (mut seen, mut reset) = (Vec::new(), Reset::default());
+        let mut reset = Reset::default();
         // A source that is away must not keep the others holding their logs.
         let removals = captures.iter().map(|it| self.remove_capture(it, false));
         for removed in futures_util::future::join_all(removals).await {
             removed?;
             reset.captures += 1;
         }
-        for stored in self
+        for (instance, feed) in self.newest_of_feeds(workflow).await? {
+            let site = self.site(&instance, &feed.task, None).await?;
+            self.announce_reset(&site).await?;
+            reset.recovery_files += connectors::reset(&site)
+                .await
+                .map_err(|it| self.error_of(it))?;
+            reset.queues += 1;
+        }
+        Ok(reset)
+    }
+
+    /// The feeds that a reset finds, each with the instance that it finds it through. A cleaning
+    /// must keep those.
+    pub(crate) async fn newest_of_feeds(&self, workflow: &str) -> Result<Vec<(Instance, Feed)>> {
+        let recent = self
             .store
-            .instances(Some(workflow), &[], None, MAX_PAGE_SIZE)
-            .await?
-        {
-            for pass in stored.instance.latest_passes() {
-                let mapping = pass.mapping();
-                let feed = (
-                    pass.task().to_owned(),
-                    machine::source_name(&mapping.source),
-                    machine::target_name(&mapping.target),
-                );
-                if mapping.source.is_consumed() && !seen.contains(&feed) {
-                    let site = self.site(&stored.instance, pass.task(), None).await?;
-                    self.announce_reset(&site).await?;
-                    reset.recovery_files += connectors::reset(&site)
-                        .await
-                        .map_err(|it| self.error_of(it))?;
-                    reset.queues += 1;
-                    seen.push(feed);
+            .instances(Some(workflow), &[], None, MAX_PAGE_SIZE);
+        let mut newest: Vec<(Instance, Feed)> = Vec::new();
+        for stored in recent.await? {
+            for feed in feeds(&stored.instance) {
+                if newest.iter().all(|(_, known)| *known != feed) {
+                    newest.push((stored.instance.clone(), feed));
                 }
             }
         }
-        Ok(reset)
+        Ok(newest)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use definition::{Action, Wait};
 use machine::Instance;
-use model::{InstanceId, InstanceState, MAX_PAGE_SIZE, Result, Timestamp};
+use model::{InstanceId, InstanceState, Result, Timestamp};
 use store::Origin;
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
     pace::Pace,
     pass::{INSTANCES_PER_BATCH, MAX_INSTANCES_PREVIEWED, Mode},
 };
-use crate::{Engine, Version};
+use crate::{Engine, Version, reset::feeds};
 
 /// What is read once for a whole pass, and only if an instance could otherwise go.
 #[derive(Default)]
@@ -156,8 +156,9 @@ impl<'a> Needs<'a> {
             return Ok(false);
         }
         if !self.feeders.contains_key(workflow) {
-            self.feeders
-                .insert(workflow.clone(), feeders(engine, workflow).await?);
+            let newest = engine.newest_of_feeds(workflow).await?;
+            let ids = newest.iter().map(|(instance, _)| instance.id);
+            self.feeders.insert(workflow.clone(), ids.collect());
         }
         Ok(self.feeders[workflow].contains(&id))
     }
@@ -172,35 +173,6 @@ fn remember(
 ) {
     let later = family.ids.iter().filter(|id| **id > asked.id);
     answers.extend(later.map(|id| (*id, answer)));
-}
-
-/// Each queue that the instance consumed, as its task, source and target.
-fn feeds(instance: &Instance) -> Vec<(String, String, String)> {
-    let passes = instance.latest_passes().into_iter();
-    let consuming = passes.filter(|pass| pass.mapping().source.is_consumed());
-    let feed = |pass: machine::Pass<'_>| {
-        (
-            pass.task().to_owned(),
-            machine::source_name(&pass.mapping().source),
-            machine::target_name(&pass.mapping().target),
-        )
-    };
-    consuming.map(feed).collect()
-}
-
-/// The newest instance of each feed, among those that a reset looks at.
-async fn feeders(engine: &Engine, workflow: &str) -> Result<HashSet<InstanceId>> {
-    let mut newest = HashMap::new();
-    for stored in engine
-        .store
-        .instances(Some(workflow), &[], None, MAX_PAGE_SIZE)
-        .await?
-    {
-        for feed in feeds(&stored.instance) {
-            newest.entry(feed).or_insert(stored.instance.id);
-        }
-    }
-    Ok(newest.into_values().collect())
 }
 
 impl Reliances {
