@@ -29,6 +29,7 @@ mod meters;
 mod nodes;
 mod orders;
 mod owner;
+mod preview;
 mod queue_resets;
 mod releases;
 mod rescuer;
