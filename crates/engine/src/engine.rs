@@ -96,7 +96,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// A server has taken up what dead processes left behind by the time that this returns.
+    /// A server waits a moment for what dead processes left behind, and takes the rest up later.
     pub async fn start(domain: Domain, config: EngineConfig) -> Result<Arc<Self>, OpenError> {
         let Domain {
             folder,

@@ -53,9 +53,9 @@ impl Guardian {
     /// This raises the process's own limit on open files. Commands get the original one.
     pub fn new(program: PathBuf, lock: PathBuf) -> Self {
         let limits = descriptors::raise_limit();
-        // A running command takes one descriptor. Half are left for the rest of the server.
         let start_slots =
             STARTS_PER_CORE * std::thread::available_parallelism().map_or(1, usize::from);
+        // A running command takes one descriptor. Half are left for the rest of the server.
         let turns = MAX_RUNNING_COMMANDS.min(limits.raised / 2);
         Self {
             launcher: Launcher::new(program, lock, limits.original),

@@ -53,7 +53,7 @@ impl Aging {
     }
 }
 
-/// `(0, 1, 2)`, which is never empty.
+/// `(-1, 7, 8)`, which is never empty.
 pub(crate) fn list(ids: impl IntoIterator<Item = i64>) -> String {
     let ids: String = ids.into_iter().map(|id| format!(", {id}")).collect();
     format!("(-1{ids})")
