@@ -265,3 +265,39 @@ async fn spaces_belong_to_the_delimiter_only_if_they_follow_every_one() {
         assert_eq!(rig.select("name", "t").await, names);
     }
 }
+
+#[tokio::test]
+async fn a_table_that_cannot_be_split_is_never_loaded_as_one_column() {
+    let wide = Vec::from_iter((0..=10_000).map(|it| format!("c{it}"))).join(",");
+    let many_rows = "1,2,3\n".repeat(500_000);
+    for (form, parts) in [
+        (format!("{wide}\n{wide}\n"), ["line 1", "10,000 fields"]),
+        (
+            format!("Orders\n{wide}\n{wide}\n"),
+            ["line 2", "10,000 fields"],
+        ),
+        ("a,\"b\"x,c\n1,2,3\n".into(), ["line 1", "closing quote"]),
+        (
+            "Orders\na,\"b\"x,c\n1,2,3\n".into(),
+            ["line 2", "closing quote"],
+        ),
+        ("a,\"b,c\n1,2,3\n".into(), ["line 1", "never closed"]),
+        (format!("a,\"b,c\n{many_rows}"), ["line 1", "never closed"]),
+    ] {
+        for delimiter in [",", ";"] {
+            let (rig, form) = (Rig::sqlite(), form.replace(',', delimiter));
+            rig.load(form, FileOptions::default())
+                .await
+                .assert_refused(&parts);
+        }
+    }
+    let rig = Rig::sqlite();
+    let one_column = "note\nplain\nhe said;\"no\" twice\n";
+    rig.load(one_column, FileOptions::default())
+        .await
+        .assert_done();
+    assert_eq!(
+        rig.select("note", "t").await,
+        ["plain", "he said;\"no\" twice"]
+    );
+}

@@ -2,7 +2,7 @@
 
 use super::records::{Dialect, Records};
 use crate::batch::{Cell, Form};
-use crate::file::title::{Sample, Title, is_empty_row};
+use crate::file::title::{SAMPLE_RECORDS, Sample, Title, is_empty_row};
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 
@@ -13,6 +13,8 @@ pub struct Rivals(pub u8, pub u8);
 struct Reading {
     dialect: Dialect,
     sample: Sample,
+    /// The sample ends at a record that has the delimiter, but cannot be split to its end.
+    is_cut_short: bool,
 }
 
 impl Reading {
@@ -22,18 +24,33 @@ impl Reading {
                 delimiter,
                 is_padded,
             };
-            let (sample, is_spaced) = split(text, is_whole, dialect);
-            (Self { dialect, sample }, is_spaced)
+            split(text, is_whole, dialect)
         };
         match (delimiter != b' ').then(|| read(true)) {
             Some((padded, true)) => padded,
             _ => read(false).0,
         }
     }
+
+    /// Whether the text is likelier a damaged table with this delimiter than a single column.
+    fn is_damaged_table(&self, text: &[u8]) -> bool {
+        let is_in_most_lines = || {
+            let lines = text.split(is_line_end).filter(|it| !it.is_empty());
+            let (with, without): (Vec<_>, Vec<_>) = lines
+                .take(SAMPLE_RECORDS)
+                .partition(|it| it.contains(&self.dialect.delimiter));
+            with.len() > without.len()
+        };
+        self.is_cut_short && (self.sample.first_width() == 0 || is_in_most_lines())
+    }
+}
+
+fn is_line_end(byte: &u8) -> bool {
+    matches!(byte, b'\r' | b'\n')
 }
 
 /// Also says whether there are values after a delimiter, and a space comes before each of them.
-fn split(text: &[u8], is_whole: bool, dialect: Dialect) -> (Sample, bool) {
+fn split(text: &[u8], is_whole: bool, dialect: Dialect) -> (Reading, bool) {
     let is_spaced = |cell: &Cell| {
         let start = cell.start as usize - usize::from(cell.form != Form::Bare);
         text[start - 1] == b' ' || text.get(start) == Some(&b' ')
@@ -41,7 +58,17 @@ fn split(text: &[u8], is_whole: bool, dialect: Dialect) -> (Sample, bool) {
     let mut records = Records::new(text, dialect, is_whole);
     let (mut sample, mut cells) = (Sample::default(), Vec::new());
     let (mut line, mut is_apart, mut are_all_spaced) = (0, false, None);
-    while !sample.is_full() && records.next(&mut cells) == Ok(true) {
+    let mut is_cut_short = false;
+    while !sample.is_full() {
+        let outcome = records.next(&mut cells);
+        if outcome != Ok(true) {
+            // The end of the window may hide that a quote is never closed, or a header too wide.
+            let rest = &text[records.boundary.offset..];
+            let may_be_damaged =
+                || sample.first_width() == 0 || rest.trim_ascii_end().iter().any(is_line_end);
+            is_cut_short = !cells.is_empty() && (outcome.is_err() || may_be_damaged());
+            break;
+        }
         let is_empty = is_empty_row(text, &cells);
         if !is_empty {
             sample.add(
@@ -60,7 +87,12 @@ fn split(text: &[u8], is_whole: bool, dialect: Dialect) -> (Sample, bool) {
         (line, is_apart) = (records.boundary.lines, is_empty);
         cells.clear();
     }
-    (sample, are_all_spaced == Some(true))
+    let reading = Reading {
+        dialect,
+        sample,
+        is_cut_short,
+    };
+    (reading, are_all_spaced == Some(true))
 }
 
 /// `text` starts with the header, unless it `may_have_title`.
@@ -98,5 +130,11 @@ pub fn dialect_of(
         (rank, (it.dialect, title))
     });
     let best = ranked.max_by_key(|(rank, _)| *rank);
-    Ok(best.expect("there is a candidate").1)
+    let (rank, best) = best.expect("there is a candidate");
+    // A delimiter that splits nothing meets no error, and would load the damage as one column.
+    let splits_nothing = rank <= (0, 1);
+    let damaged = readings
+        .iter()
+        .find(|it| splits_nothing && it.is_damaged_table(text));
+    Ok(damaged.map_or(best, |it| (it.dialect, None)))
 }
