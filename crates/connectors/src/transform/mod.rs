@@ -201,7 +201,7 @@ impl Transform {
                 }
                 continue;
             }
-            let kept_cells = self.buffer.cells.len();
+            let (kept_cells, kept_bytes) = (self.buffer.cells.len(), self.buffer.text.len());
             match self.shape(cells, batch.grid.text) {
                 Ok(true) => self.source_rows.push(index),
                 Ok(false) if self.refuses_filtered => {
@@ -212,6 +212,7 @@ impl Transform {
                 Ok(false) => filtered += 1,
                 Err(refusal) => {
                     self.buffer.cells.truncate(kept_cells);
+                    self.buffer.text.truncate(kept_bytes);
                     refusals.push((index, refusal?));
                 }
             }
@@ -250,7 +251,11 @@ impl Transform {
         for (output, field) in outputs.iter_mut().zip(&self.fields) {
             match output {
                 Output::Field(index) => {
-                    self.buffer.push(cells[*index].form, cells[*index].of(text))
+                    let value = cells[*index].of(text);
+                    if self.buffer.text.len() + value.len() > MAX_BATCH_BYTES {
+                        return Err(row.refusal(copies_too_large(), Some(&field.name)));
+                    }
+                    self.buffer.push(cells[*index].form, value)
                 }
                 Output::Computed(program) => compute(program, &row, cells, &mut self.buffer)
                     .map_err(|fault| row.refusal(fault, Some(&field.name)))?,
@@ -289,6 +294,14 @@ fn compute(
     let (start, end) = (start as u32, buffer.text.len() as u32);
     buffer.cells.push(Cell { start, end, form });
     Ok(())
+}
+
+#[cold]
+fn copies_too_large() -> Fault {
+    Fault::Row {
+        field: None,
+        reason: "the copied values are too large. Give the field to fewer columns.".into(),
+    }
 }
 
 /// Far below what a cell's offsets can reach.

@@ -157,3 +157,16 @@ async fn a_load_resumes_after_commits_that_wrote_nothing() {
         ["401 100"]
     );
 }
+
+#[tokio::test]
+async fn a_row_whose_copies_are_too_large_is_a_reject_and_takes_no_other_with_it() {
+    let rig = Rig::sqlite();
+    rig.write(format!("id,note\n1,{}\n2,small\n", "x".repeat(8 << 20)));
+    let names = Vec::from_iter((0..129).map(|it| format!("copy_{it}")));
+    let columns = Vec::from_iter(names.iter().map(|it| (it.as_str(), "note")));
+    let load = || shaped(rig.attempt(1), None, &columns).ruled(|it| it.max_rejects = 1);
+    run(load()).await.assert_done();
+    assert_eq!(rig.select("copy_128", "t").await, ["small"]);
+    let rejects = crate::queue_rig::rejects_of(&load()).await;
+    assert!(rejects[0].reason.contains("copied values are too large"));
+}
