@@ -95,9 +95,14 @@ impl Layout {
         let is_picked = self.expressions.picked().is_some();
         let clues = self.survey.as_ref().map(|it| transform.evidence(it));
         let (mut columns, mut notes) = (Vec::new(), Vec::new());
+        let unfiltered = self.survey.as_ref().unwrap_or(&survey);
         for (index, field) in transform.fields.iter().enumerate() {
-            // An unnamed field needs a column only if it has values.
-            if is_picked || survey.has_values(&field.name) || !self.source.is_unnamed(&field.name) {
+            // An unnamed field needs a column only if it has values. Those in filtered rows count,
+            // as a value with no column makes its row a reject before the filter sees it.
+            if is_picked
+                || unfiltered.has_values(&field.name)
+                || !self.source.is_unnamed(&field.name)
+            {
                 let clues = clues.as_ref().map(|it| it[index]).unwrap_or_default();
                 columns.push(survey.column(field, clues, &mut notes));
             }

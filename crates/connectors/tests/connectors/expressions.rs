@@ -170,3 +170,13 @@ async fn a_row_whose_copies_are_too_large_is_a_reject_and_takes_no_other_with_it
     let rejects = crate::queue_rig::rejects_of(&load()).await;
     assert!(rejects[0].reason.contains("copied values are too large"));
 }
+
+#[tokio::test]
+async fn a_row_with_the_only_value_of_an_unnamed_field_can_be_filtered() {
+    let rig = Rig::sqlite();
+    rig.write("a,b,\n1,2,\n3,4,x\n");
+    let outcome = run(shaped(rig.attempt(1), Some("a = 1"), &[])).await;
+    outcome.assert_done();
+    assert_eq!((outcome.rows().written, outcome.rows().filtered), (1, 1));
+    assert_eq!(rig.select("column_3", "t").await, ["NULL"]);
+}
