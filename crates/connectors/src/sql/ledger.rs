@@ -189,6 +189,7 @@ impl Ledger {
         let leftovers = [&self.attempts, &self.rejects.name()]
             .map(|table| format!("DELETE FROM {table} WHERE checkpoint_id = '{}'", self.id));
         session.execute(&leftovers.join("; ")).await?;
+        self.rejects.forget_pieces(session).await?;
         let sql = format!(
             "INSERT INTO {} (id, epoch, attempt, domain, workflow, task, scope, target, format, state, fenced)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, {FORMAT}, 'loading', 0)",

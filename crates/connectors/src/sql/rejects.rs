@@ -85,6 +85,24 @@ impl RejectTable {
         }
     }
 
+    /// Removes the pieces of all the checkpoint's rejects.
+    pub async fn forget_pieces(&self, session: &mut dyn Session) -> Result<()> {
+        // With no limit on statements nothing is cut, and the search might read the whole table.
+        if session.max_statement_bytes() == usize::MAX {
+            return Ok(());
+        }
+        // Deleting the range at once could wait for another load's row at its end.
+        let table = self.name();
+        let find =
+            format!("SELECT DISTINCT checkpoint_id FROM {table} WHERE checkpoint_id LIKE $1");
+        let forget = format!("DELETE FROM {table} WHERE checkpoint_id = $1");
+        let pattern = Datum::Text(format!("{}+%", self.id));
+        for row in session.query(&find, vec![pattern]).await? {
+            session.change(&forget, vec![row.text(0).into()]).await?;
+        }
+        Ok(())
+    }
+
     pub async fn insert(
         &self,
         session: &mut dyn Session,

@@ -14,6 +14,7 @@ async fn on_a_server_of_its_own(flavour: Flavour) {
     commits_that_are_not_durable_are_refused(rig().await).await;
     a_binary_log_of_statements_is_refused(rig().await).await;
     a_row_larger_than_a_packet_is_a_reject_that_can_be_resent(rig().await).await;
+    a_checkpoint_made_anew_keeps_no_piece_of_its_old_rejects(rig().await).await;
     lax_and_odd_settings_change_no_value(rig().await).await;
 }
 
@@ -90,6 +91,22 @@ async fn a_row_larger_than_a_packet_is_a_reject_that_can_be_resent(rig: Rig) {
     assert_eq!(resend().await.unwrap().written, 1);
     rig.assert_holds_once(502).await;
     assert!(rig.select("note", "t WHERE id = 501").await == [large]);
+}
+
+async fn a_checkpoint_made_anew_keeps_no_piece_of_its_old_rejects(rig: Rig) {
+    rig.execute("SET GLOBAL max_allowed_packet = 65536; CREATE TABLE t (id bigint, note longtext)")
+        .await;
+    rig.write(format!("id,note\n1,{}\n2,small\n", "x".repeat(200_000)));
+    assert_eq!(rejects_of(rig.attempt(1)).await.len(), 1);
+    assert!(rig.select("state", "reprise_rejects").await.len() > 1);
+
+    rig.execute("DELETE FROM reprise_checkpoints; DELETE FROM t")
+        .await;
+    rig.write("id,note\n1,small\n");
+    run(rig.attempt(2)).await.assert_done();
+    assert_eq!(rig.select("count(*)", "reprise_rejects").await, ["0"]);
+    rig.execute("SET GLOBAL max_allowed_packet = 16777216")
+        .await;
 }
 
 /// `init_connect` spares root, and so the test's own sessions.
