@@ -62,6 +62,7 @@ impl KeptMessages {
     }
 
     /// Copies the queue's messages to a file with no name, so that the load is short and whole.
+    /// `options` has an end, as a workflow that browses without one is refused.
     pub(super) fn browse(
         mut rows: MessageRows,
         options: &QueueOptions,
@@ -80,10 +81,6 @@ impl KeptMessages {
             halt.check()?;
             let (mut messages, mut bytes) = (Vec::new(), Vec::new());
             broker.receive(ending.wanted(usize::MAX, BROWSE_WAIT), &mut messages)?;
-            // Nothing is loaded before the browse is over, so it must have an end.
-            if messages.is_empty() && options.is_endless() {
-                break;
-            }
             ending.after_receiving(messages.len());
             ending.taken += messages.len() as u64;
             rows.widen(&messages);

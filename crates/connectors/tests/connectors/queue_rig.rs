@@ -149,12 +149,9 @@ pub fn reading_from(
     load
 }
 
-/// With no end but that of the queue.
 pub fn browsing(load: Load) -> Load {
-    with_options(load, |it| {
-        (it.destructive_read, it.idle_time) = (false, None)
-    })
-    .ruled(|rules| rules.recovery_strategy = model::RecoveryStrategy::Restart)
+    with_options(load, |it| it.destructive_read = false)
+        .ruled(|rules| rules.recovery_strategy = model::RecoveryStrategy::Restart)
 }
 
 /// Each column with its expression.
