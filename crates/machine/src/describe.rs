@@ -254,7 +254,7 @@ fn cause(instance: &Instance, workflow: &Workflow, latest: &Latest) -> Option<St
                 .reduce(|failure, wait| format!("{failure} {wait}"))
         }
         (InstanceState::Queued, None) => Some(match workflow.max_running {
-            Some(limit) => format!("Waiting for its turn: the workflow has max_running: {limit}."),
+            Some(limit) => format!("Waiting for a node to take it up, or for its turn if the workflow is at its max_running of {limit}."),
             None => {
                 "Waiting for its turn: behind another run of its schedule, or until a node takes it up.".into()
             }

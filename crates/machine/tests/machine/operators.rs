@@ -144,3 +144,15 @@ fn cancel_ends_the_wait_for_a_turn() {
         (InstanceState::Canceled, &None)
     );
 }
+
+#[test]
+fn queued_instance_does_not_claim_that_max_running_holds_it_back() {
+    let mut rig = Rig::start("workflow: flow\nmax_running: 1\ntasks: [{ name: a, command: x }]");
+    rig.fail(model::FailureClass::Other);
+    rig.apply(Event::Recover {
+        by: "admin".into(),
+        from: None,
+        version: model::VersionId(1),
+    });
+    rig.assert_reason_has("Waiting for a node to take it up, or for its turn if");
+}
