@@ -104,13 +104,12 @@ impl Instance {
         Some(saving.taking(milliseconds(attempt.started_at, end)))
     }
 
-    /// As the receipts have them. A queue or a change log could not be read again anyway.
+    /// As the receipts have them.
     fn rows_saved(&self) -> impl Iterator<Item = Fact> {
         self.passes().into_iter().filter_map(|pass| {
-            let (receipt, source) = (receipt(&pass), &pass.mapping().source);
+            let receipt = receipt(&pass);
             let at = pass.latest().0.started_at;
-            let can_read_again = !source.is_capture() && !source.is_consumed();
-            (receipt.saved_rows > 0 && can_read_again).then(|| Fact {
+            (receipt.saved_rows > 0).then(|| Fact {
                 count: receipt.saved_rows as i64,
                 milliseconds: receipt.saved_milliseconds as i64,
                 ..Fact::one(Measure::Saving, at, &self.workflow).detailed(Fact::ROWS)

@@ -1,6 +1,8 @@
 //! The account that each mapping gives of its rows.
 
-use model::{DatabaseName, Receipt, ReceiptAttempt, Rows, Selection, Source, Target, between};
+use model::{
+    AttemptState, DatabaseName, Receipt, ReceiptAttempt, Rows, Selection, Source, Target, between,
+};
 
 use crate::{Instance, Pass};
 
@@ -12,9 +14,12 @@ pub(crate) fn receipt(pass: &Pass<'_>) -> Receipt {
     let mut attempts = Vec::new();
     let (mut read, mut milliseconds_of_work) = (0, 0);
     let (mut saved_rows, mut saved_milliseconds) = (0, 0);
+    let source = &pass.mapping().source;
+    let can_read_again = !source.is_capture() && !source.is_consumed();
     for (attempt, load) in pass.attempts() {
-        // One that never found the checkpoint went on from nowhere.
-        if load.progress.is_some() || load.rows.read > 0 {
+        // Finding the checkpoint is not enough, as the source may then refuse to resume.
+        let went_on = load.rows.read > 0 || attempt.state == AttemptState::Completed;
+        if went_on && can_read_again {
             (saved_rows, saved_milliseconds) = (read, milliseconds_of_work);
         }
         let time = attempt.ended_at.map(|end| between(attempt.started_at, end));
@@ -35,13 +40,13 @@ pub(crate) fn receipt(pass: &Pass<'_>) -> Receipt {
     let rows = pass.rows();
     Receipt {
         task: pass.task().to_owned(),
-        source: source_name(&pass.mapping().source),
+        source: source_name(source),
         target: target_name(&pass.mapping().target),
         rows,
         adds_up: attempts.iter().all(|attempt| adds_up(attempt.rows)),
         is_final: pass.is_exact() && !pass.latest().0.state.is_live(),
         is_done: pass.is_done(),
-        is_capture: pass.mapping().source.is_capture(),
+        is_capture: source.is_capture(),
         staged_rows: if pass.is_staged() { rows.written } else { 0 },
         attempts,
         saved_rows,

@@ -200,3 +200,28 @@ fn crashed_load_ran_at_least_until_its_last_count() {
         Some(60_000)
     );
 }
+
+#[test]
+fn recovery_saves_nothing_until_it_goes_on_from_the_checkpoint() {
+    let mut rig = stopped_after(APPEND, 5);
+    rig.recover();
+    rig.commit(0);
+    rig.fail(Other);
+    assert_eq!(rig.view().receipts[0].saved_rows, 0);
+    rig.recover();
+    rig.commit(0);
+    rig.complete();
+    assert_eq!(rig.view().receipts[0].saved_rows, 5);
+}
+
+#[test]
+fn recovery_saves_no_reading_of_a_queue() {
+    let queue = "url: 'amqp://broker', queue: orders, idle_time: 1s";
+    let mut rig = Rig::start(&with_load(APPEND, "").replace("file: f.csv", queue));
+    rig.commit(5);
+    rig.fail(Other);
+    rig.recover();
+    rig.commit(2);
+    let receipt = rig.view().receipts.remove(0);
+    assert_eq!((receipt.rows.read, receipt.saved_rows), (7, 0));
+}
