@@ -229,3 +229,13 @@ async fn instances_show_and_logs_tell_what_happened() {
     site.reprise(&["logs", &failed, "--task", "third"])
         .refused("no task \"third\"");
 }
+
+#[test]
+fn run_asks_for_no_deploy_to_mend_a_definition() {
+    let site = Site::new();
+    let task = "{ name: a, assignment: { x: \"'x' * 2000000\" } }";
+    site.write("flow.yaml", format!("workflow: flow\ntasks: [{task}]"));
+    site.reprise(&["run", "flow.yaml"]).exited(1);
+    site.reprise(&["run", "flow.yaml", "--recover"])
+        .refused("Change the file, deploy it if a server runs it");
+}

@@ -153,7 +153,7 @@ fn refusal(instance: &Instance, around: Circumstances, request: &RecoverRequest)
             .find(|attempt| attempt.needs_new_definition)
             .map(|attempt| {
                 format!(
-                    "Only a new definition can mend task {}. Deploy one and recover with --definition current.",
+                    "Only a new definition can mend task {}. Change the file, deploy it if a server runs it, and recover with --definition current.",
                     attempt.task
                 )
             }),
