@@ -74,15 +74,20 @@ impl Reader<'_> {
         let (noun, signs) = rule.describe();
         let is_basic = |c: char| c.is_ascii_alphanumeric() || c == '_';
         let starts_well = |c: char| is_basic(c) && !(signs.is_empty() && c.is_ascii_digit());
-        if name.len() <= MAX_NAME_BYTES
-            && name.starts_with(starts_well)
-            && name.chars().all(|c| is_basic(c) || signs.contains(c))
-        {
+        if name.starts_with(starts_well) && name.chars().all(|c| is_basic(c) || signs.contains(c)) {
+            if name.len() > MAX_NAME_BYTES {
+                let advice = format!("Use up to {MAX_NAME_BYTES} characters.");
+                return self.refuse(node, format!("This is too long to name {noun}. {advice}"));
+            }
             return Some(name);
         }
+        let first = match starts_well('0') {
+            true => "a letter, a digit or `_`",
+            false => "a letter or `_`",
+        };
         let signs: String = signs.chars().map(|sign| format!(", `{sign}`")).collect();
         let message = format!(
-            "{} cannot name {noun}. Start with a letter, and use up to {MAX_NAME_BYTES} of A-Z, \
+            "{} cannot name {noun}. Start with {first}, and use up to {MAX_NAME_BYTES} of A-Z, \
              a-z, 0-9{signs} and `_`.",
             node.shown()
         );

@@ -219,3 +219,17 @@ fn habits_from_other_schedulers_are_shown_what_to_write() {
         assert!(message.contains(words), "{message}");
     }
 }
+
+#[test]
+fn a_bad_name_is_told_the_rule_that_it_breaks() {
+    let long = format!("name: {}", "a".repeat(101));
+    assert_each(&[
+        (
+            "name: page",
+            "name: -page",
+            "Start with a letter, a digit or `_`,",
+        ),
+        ("DAY:", "1DAY:", "Start with a letter or `_`,"),
+        ("name: page", &long, "too long to name a task"),
+    ]);
+}
