@@ -40,11 +40,13 @@ impl NameRule {
 }
 
 pub(crate) fn parse_duration(text: &str) -> Option<Duration> {
+    parse_any_duration(text).filter(|it| *it <= MAX_DURATION)
+}
+
+fn parse_any_duration(text: &str) -> Option<Duration> {
     let span: Span = text.parse().ok()?;
     let signed = span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?;
-    Duration::try_from(signed)
-        .ok()
-        .filter(|it| *it <= MAX_DURATION)
+    Duration::try_from(signed).ok()
 }
 
 impl Reader<'_> {
@@ -129,14 +131,14 @@ impl Reader<'_> {
     }
 
     pub fn duration(&mut self, node: &Node) -> Option<Duration> {
-        parse_duration(self.text(node)?).or_else(|| {
-            let advice = "Write a number and a unit, such as 500ms, 30s, 10m, 1h30m or 2d";
-            let shown = node.shown();
-            self.refuse(
-                node,
-                format!("{shown} is not a duration. {advice}, up to 365d."),
-            )
-        })
+        let problem = match parse_any_duration(self.text(node)?) {
+            Some(duration) if duration <= MAX_DURATION => return Some(duration),
+            Some(_) => "is too long. Write a duration of",
+            None => {
+                "is not a duration. Write a number and a unit, such as 500ms, 30s, 10m, 1h30m or 2d,"
+            }
+        };
+        self.refuse(node, format!("{} {problem} up to 365d.", node.shown()))
     }
 
     pub fn template(&mut self, node: &Rc<Node>) -> Option<Template> {

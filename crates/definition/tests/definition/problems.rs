@@ -54,6 +54,7 @@ fn a_bad_value_says_what_to_write() {
         ("max_running: 1", "max_running: 0", "whole number from 1"),
         ("10m", "600", "a number and a unit"),
         ("10m", "-5s", "not a duration"),
+        ("10m", "366d", "`366d` is too long"),
         ("10m", "0s", "cannot be zero"),
         ("30s", "99999999999999999999d", "not a duration"),
         ("name: page", "name: ../page", "cannot name a task"),
