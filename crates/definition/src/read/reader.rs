@@ -52,6 +52,13 @@ impl<'a> Reader<'a> {
             Some(read) if self.problems.is_empty() => Ok((read, self.passwords)),
             _ => {
                 self.problems.sort_by_key(|problem| problem.location);
+                if self.is_full() {
+                    self.problems.push(Problem {
+                        field: None,
+                        location: self.problems.last().and_then(|last| last.location),
+                        message: format!("Checking stopped at {MAX_PROBLEMS} problems, so there may be more. Fix these, and check again."),
+                    });
+                }
                 Err(self.problems)
             }
         }

@@ -234,3 +234,16 @@ fn a_bad_name_is_told_the_rule_that_it_breaks() {
         ("name: page", &long, "too long to name a task"),
     ]);
 }
+
+#[test]
+fn a_list_of_problems_that_is_cut_short_says_so() {
+    for (count, listed, is_cut_short) in [(49, 49, false), (80, 51, true)] {
+        let tasks = (0..count).map(|it| format!("name: t{it}, command: x, timeout: soon"));
+        let tasks = Vec::from_iter(tasks);
+        let found = problems(&with_tasks(&Vec::from_iter(
+            tasks.iter().map(String::as_str),
+        )));
+        let says_so = found.last().unwrap().message.contains("there may be more");
+        assert_eq!((found.len(), says_so), (listed, is_cut_short));
+    }
+}
