@@ -346,7 +346,7 @@ pub struct Filter {
     #[arg(long, default_value_t, allow_hyphen_values = true)]
     pub sort: model::InstanceSort,
     /// Print all that match as CSV, in order of start
-    #[arg(long, conflicts_with_all = ["limit", "cursor"])]
+    #[arg(long, conflicts_with_all = ["limit", "cursor", "sort"])]
     pub csv: bool,
 }
 

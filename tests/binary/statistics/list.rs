@@ -140,8 +140,11 @@ async fn bounded_search_says_so_and_goes_on_and_the_export_has_everything() {
         assert!(page.looked_until.is_some() && !ids(&page.items).contains(&needle.id));
     }
     assert_eq!(ids(&listed(&site, "search=needle").await), [needle.id]);
-    let file = site
-        .reprise(&["instances", "--csv", "--sort", "state"])
-        .ok();
+    site.reprise(&["instances", "--csv", "--sort", "state"])
+        .refused("cannot be used with");
+    let sorted = site.request(reqwest::Method::GET, "/instances.csv?sort=state");
+    let sorted = sorted.send().await.unwrap().text().await.unwrap();
+    assert_eq!(sorted.lines().count(), LIST_WINDOW as usize + 2);
+    let file = site.reprise(&["instances", "--csv"]).ok();
     assert_eq!(file.lines().count(), LIST_WINDOW as usize + 2);
 }
