@@ -12,7 +12,7 @@ use tracing_subscriber::{
 };
 
 /// A library's lines may quote a statement or an address.
-const OURS: [&str; 7] = [
+pub const OURS: [&str; 7] = [
     "reprise",
     "app",
     "service",

@@ -5,7 +5,12 @@ use model::{Secret, elapsed};
 use service::Reprise;
 
 use super::{
-    Exit, arguments::Serve, local::host_name, logging::start_logging, print::say, signals::Signals,
+    Exit,
+    arguments::Serve,
+    local::host_name,
+    logging::{OURS, start_logging},
+    print::say,
+    signals::Signals,
 };
 use crate::server::{Server, TlsFiles};
 
@@ -114,14 +119,7 @@ impl Ready {
 }
 
 pub async fn serve(arguments: Serve) -> anyhow::Result<Exit> {
-    start_logging(&[
-        "reprise",
-        "app",
-        "engine",
-        "store",
-        "guardian",
-        "connectors",
-    ]);
+    start_logging(&OURS);
     let ready = Ready::new(arguments).await?;
     say(&format!("Reprise is at {}", ready.server.public_url()))?;
     if let Some(password) = &ready.new_password {

@@ -193,3 +193,12 @@ async fn node_reports_its_machine() {
     assert!(usage.cores > 0 && usage.processor_percent <= 100);
     assert!(site.reprise(&["node", "list"]).ok().contains("north  up"));
 }
+
+#[tokio::test]
+async fn server_prints_that_a_service_was_enabled() {
+    let site = Site::serving().await;
+    site.reprise(&["service", "disable", "task-runner"]).ok();
+    site.reprise(&["service", "enable", "task-runner"]).ok();
+    let printed = site.lines("server.log").join("\n");
+    assert!(printed.contains("was enabled by"), "{printed}");
+}
