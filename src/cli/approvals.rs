@@ -14,6 +14,7 @@ use super::{
 
 #[derive(Args)]
 pub struct List {
+    /// How many to list
     #[arg(long, default_value_t = model::DEFAULT_PAGE_SIZE)]
     limit: u32,
     /// List those of instances older than this one

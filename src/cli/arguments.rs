@@ -214,6 +214,7 @@ fn node_name(text: &str) -> Result<String, String> {
 
 #[derive(Args)]
 pub struct Serve {
+    /// The host and port to listen on
     #[arg(long, default_value = "127.0.0.1:7420", value_name = "ADDRESS")]
     pub listen: String,
     /// The address that people reach the console at, for links in mail
@@ -337,6 +338,7 @@ impl From<RecoveryChoices> for RecoverRequest {
 pub struct Filter {
     #[command(flatten)]
     pub criteria: Criteria,
+    /// How many to list
     #[arg(long, default_value_t = model::DEFAULT_PAGE_SIZE)]
     pub limit: u32,
     /// Go on from where a page ended
@@ -352,6 +354,7 @@ pub struct Filter {
 
 #[derive(Args)]
 pub struct Remote {
+    /// The server's address
     #[arg(
         long,
         env = "REPRISE_SERVER",

@@ -26,6 +26,7 @@ const LISTED: usize = 20;
 
 #[derive(Args, Clone)]
 pub struct Criteria {
+    /// Only this workflow's
     #[arg(long, value_name = "NAME")]
     workflow: Option<String>,
     /// One state, or several separated by commas

@@ -39,10 +39,13 @@ pub struct EventsArguments {
     /// As --since
     #[arg(long, conflicts_with = "follow")]
     until: Option<Since>,
+    /// Only this node's
     #[arg(long)]
     node: Option<String>,
+    /// Only this workflow's
     #[arg(long)]
     workflow: Option<String>,
+    /// Only this instance's
     #[arg(long, value_name = "ID")]
     instance: Option<InstanceId>,
     /// Only what this user did

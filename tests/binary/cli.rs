@@ -239,3 +239,13 @@ fn run_asks_for_no_deploy_to_mend_a_definition() {
     site.reprise(&["run", "flow.yaml", "--recover"])
         .refused("Change the file, deploy it if a server runs it");
 }
+
+#[test]
+fn every_option_has_help() {
+    // This script has a line for each option of each command, with its help after `-d`.
+    let script = Site::new().reprise(&["completions", "fish"]).ok();
+    let is_bare = |line: &&str| {
+        line.starts_with("complete") && line.contains(" -l ") && !line.contains(" -d '")
+    };
+    assert_eq!(Vec::from_iter(script.lines().filter(is_bare)), [""; 0]);
+}

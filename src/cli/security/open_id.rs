@@ -21,6 +21,7 @@ pub enum OpenIdCommand {
         /// The provider's https address
         #[arg(long, value_name = "URL")]
         issuer: Option<String>,
+        /// The ID that the provider gave Reprise
         #[arg(long, value_name = "ID")]
         client_id: Option<String>,
         /// Take the client secret from stdin
