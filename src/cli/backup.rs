@@ -95,7 +95,7 @@ fn summary(contents: &BackupContents) -> String {
         format!("{} of logs", size(contents.log_bytes)),
     ];
     let others = [
-        (contents.ledgers, "file target's ledger"),
+        (contents.ledgers, "file target ledger"),
         (contents.recovery_files, "recovery file"),
     ];
     let others = others.into_iter().filter(|it| it.0 > 0);

@@ -112,3 +112,11 @@ async fn abort_drops_the_staging_table_and_says_that_nothing_changed() {
     );
     assert_eq!((tables(), target.count().await), (with_stage - 1, 1));
 }
+
+#[tokio::test]
+async fn backup_counts_the_ledgers_of_file_targets() {
+    let site = into_file(Site::new(), "");
+    site.reprise(&["run", "flow.yaml"]).ok();
+    let printed = site.reprise(&["backup", "backup"]).ok();
+    assert!(printed.contains("1 file target ledger"), "{printed}");
+}
