@@ -11,6 +11,7 @@ mod children;
 mod cli;
 mod cluster;
 mod connections;
+mod console;
 mod crash;
 mod definitions;
 mod deleted;

@@ -10,9 +10,9 @@ use reqwest::{Method, Response, header};
 
 use crate::{api::visitor, site::Site};
 
-const PASSWORD: &str = "a password of some length";
+pub const PASSWORD: &str = "a password of some length";
 
-fn add_user(site: &Site, name: &str, role: &str) {
+pub fn add_user(site: &Site, name: &str, role: &str) {
     site.piped(PASSWORD, &["user", "create", name, "--role", role])
         .ok();
 }
@@ -36,7 +36,7 @@ async fn try_log_in(site: &Site, user: &str, password: &str, address: &str) -> R
 }
 
 /// The session's cookie.
-async fn session(site: &Site, user: &str, password: &str) -> Option<String> {
+pub async fn session(site: &Site, user: &str, password: &str) -> Option<String> {
     let response = try_log_in(site, user, password, "192.0.2.1").await;
     let cookie = response
         .headers()
@@ -46,7 +46,7 @@ async fn session(site: &Site, user: &str, password: &str) -> Option<String> {
     cookie.split(';').next().map(str::to_owned)
 }
 
-async fn page(site: &Site, cookie: &str, path: &str) -> Response {
+pub async fn page(site: &Site, cookie: &str, path: &str) -> Response {
     let request = visitor().get(format!("{}{path}", site.url()));
     request.header(header::COOKIE, cookie).send().await.unwrap()
 }

@@ -5,7 +5,7 @@
 //! in `console.txt`, and any input that cannot be guessed in `samples.json`.
 
 mod console;
-mod html;
+pub mod html;
 mod operations;
 mod world;
 

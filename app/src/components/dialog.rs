@@ -76,6 +76,8 @@ pub fn Dialog<'a>(
         .done
         .clone()
         .map(|text| view! { <Done text /> }.into_any());
+    let opened = draft.opening_values();
+    let opened = Vec::from_iter(opened.map(|(name, value)| hidden(name, value))).into_any();
     let class = if destructive {
         "button danger"
     } else {
@@ -98,6 +100,7 @@ pub fn Dialog<'a>(
             <form method="post" action=to.href() autocomplete="off">
                 // Enter presses a form's first button, which must do what the main one does.
                 <input type="submit" hidden />
+                {opened}
                 <h2 id=heading.clone()>{title}</h2>
                 <div class="dialog-body">{children()}</div>
                 {footer.into_any()}

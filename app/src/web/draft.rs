@@ -13,6 +13,9 @@ use crate::IN_PLACE_HEADER;
 #[derive(Clone)]
 pub struct Forbidden;
 
+/// Before a field's name, it names the value that the field had when its dialog opened.
+const OPENED: &str = "opened.";
+
 /// Fields have the API's names, so that each of the service's problems finds its field.
 #[derive(Clone, Default, Deserialize)]
 #[serde(from = "BTreeMap<String, String>")]
@@ -64,12 +67,46 @@ impl Draft {
         self.values.insert(name.into(), value.to_string());
     }
 
+    /// Fills in a field of an edit dialog, so that Save can tell whether the user changed it.
+    pub fn set_stored(&mut self, name: impl Into<String>, value: impl Display) {
+        let name = name.into();
+        self.set(format!("{OPENED}{name}"), &value);
+        self.set(name, value);
+    }
+
+    /// The stored value that the dialog opened with.
+    pub fn opened_with(&self, name: &str) -> Option<&str> {
+        let value = self.values.get(&format!("{OPENED}{name}"));
+        value.map(String::as_str)
+    }
+
+    /// What a dialog sends along unseen for [`Self::opened_with`].
+    pub fn opening_values(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.values().filter(|(name, _)| name.starts_with(OPENED))
+    }
+
+    pub fn is_changed(&self, name: &str) -> bool {
+        self.opened_with(name)
+            .is_none_or(|opened| !opened.trim().lines().eq(self.get(name).trim().lines()))
+    }
+
+    /// The user's changes, laid over what is stored now. A field that was left alone must not undo
+    /// what somebody else has saved since the dialog opened.
+    pub fn over(&self, stored: &Self) -> Self {
+        let mut merged = self.clone();
+        for (name, value) in stored.values().filter(|(name, _)| !self.is_changed(name)) {
+            merged.set(name, value);
+        }
+        merged
+    }
+
     /// Moves the named fields into a draft of their own.
     pub fn split_off(&mut self, names: impl IntoIterator<Item = String>) -> Self {
         let take = |name: String| self.values.remove_entry(&name);
         Self::from(
             names
                 .into_iter()
+                .flat_map(|name| [format!("{OPENED}{name}"), name])
                 .filter_map(take)
                 .collect::<BTreeMap<_, _>>(),
         )

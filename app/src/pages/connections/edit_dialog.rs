@@ -37,12 +37,12 @@ pub fn blank() -> Draft {
 
 pub fn draft_of(connection: &ConnectionView) -> Draft {
     let mut draft = Draft::default();
-    draft.set("url", &connection.url);
-    draft.set("max_tasks", connection.max_tasks);
-    draft.set("label", &connection.label);
-    draft.set("tls_mode", connection.tls_mode.map_or("", TlsMode::as_str));
-    draft.set("ca_certificate", &connection.ca_certificate);
-    draft.set("client_certificate", &connection.client_certificate);
+    draft.set_stored("url", &connection.url);
+    draft.set_stored("max_tasks", connection.max_tasks);
+    draft.set_stored("label", &connection.label);
+    draft.set_stored("tls_mode", connection.tls_mode.map_or("", TlsMode::as_str));
+    draft.set_stored("ca_certificate", &connection.ca_certificate);
+    draft.set_stored("client_certificate", &connection.client_certificate);
     draft
 }
 
@@ -60,6 +60,15 @@ fn parse(draft: &Draft) -> Result<ConnectionEdit> {
     })
 }
 
+fn changes_to(connection: &ConnectionView, draft: &Draft) -> Draft {
+    let mut merged = draft.over(&draft_of(connection));
+    // A typed password is for the server that the dialog shows.
+    if draft.filled("password").is_some() {
+        merged.set("url", draft.get("url"));
+    }
+    merged
+}
+
 /// Gives the page of the saved connection, or else the dialog as it stays open.
 pub async fn submit(stored: Option<&str>, draft: Draft) -> Result<Link, Box<Draft>> {
     let name = stored.unwrap_or(draft.get("name").trim()).to_owned();
@@ -69,6 +78,10 @@ pub async fn submit(stored: Option<&str>, draft: Draft) -> Result<Link, Box<Draf
             "name",
             "A connection has this name already. Edit that one, or choose another.",
         )),
+        Some(_) if draft.get("button") != "test" => {
+            let present = service.connection(&caller, &name).await;
+            present.and_then(|it| parse(&changes_to(&it, &draft)))
+        }
         _ => parse(&draft),
     };
     let saved = match edit {

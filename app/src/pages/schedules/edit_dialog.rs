@@ -24,15 +24,21 @@ const MISSED: &[(&str, &str)] = &[
 fn draft_of(subject: &Subject) -> Draft {
     let spec = subject.schedule.as_ref().map(|it| it.spec.clone());
     let spec = spec.unwrap_or_default();
-    let mut draft = inputs::with_values(&subject.workflow, &spec.params);
-    draft.set("cron", spec.cron.unwrap_or_default());
-    draft.set("every", spec.every.unwrap_or_default());
-    draft.set("timezone", spec.timezone.unwrap_or_default());
-    draft.set("except", spec.except.join(", "));
-    draft.set("overlap", spec.overlap);
-    draft.set("missed", spec.missed);
+    let mut draft = Draft::default();
+    for (name, value) in inputs::with_values(&subject.workflow, &spec.params).values() {
+        draft.set_stored(name, value);
+    }
+    draft.set_stored("cron", spec.cron.unwrap_or_default());
+    draft.set_stored("every", spec.every.unwrap_or_default());
+    draft.set_stored("timezone", spec.timezone.unwrap_or_default());
+    draft.set_stored("except", spec.except.join(", "));
+    draft.set_stored("overlap", spec.overlap);
+    draft.set_stored("missed", spec.missed);
+    for kind in Lateness::ALL {
+        draft.set_stored(kind.field(), "");
+    }
     for (kind, limit) in spec.alert.iter() {
-        draft.set(kind.field(), limit);
+        draft.set_stored(kind.field(), limit);
     }
     draft
 }
@@ -58,6 +64,7 @@ fn parse(subject: &Subject, draft: &Draft) -> Result<ScheduleSpec> {
 }
 
 pub(super) async fn save(subject: &Subject, draft: &Draft) -> Result<Link> {
+    let draft = &draft.over(&draft_of(subject));
     let (service, caller, spec) = (service(), caller(), parse(subject, draft)?);
     let (workflow, name) = (&subject.workflow.name, draft.get("name").trim());
     let saved = match &subject.schedule {

@@ -2,7 +2,7 @@
 
 use axum::{Form, extract::Query, http::HeaderMap, response::Response};
 use leptos::prelude::*;
-use model::{Error, GroupEdit, GroupView, Result};
+use model::{Error, ErrorKind, GroupEdit, GroupView, Result};
 
 use super::{
     Selection, confirm, edit_and_delete, heading, main_button, names_or_none, role_field, role_in,
@@ -43,6 +43,10 @@ pub async fn act(
 ) -> Result<Response, Failed> {
     match change(&selection, &form).await {
         Ok(saved) => Ok(Link::groups().with_some("saved", saved).redirect()),
+        // The page has no dialog for a group that is gone.
+        Err(error) if error.kind == ErrorKind::NotFound && selection.edit.is_some() => {
+            Err(error.into())
+        }
         Err(error) => page(&selection, Some(form.sent_with(&headers).refused(error))).await,
     }
 }
@@ -54,33 +58,50 @@ async fn change(selection: &Selection, form: &Draft) -> Result<Option<String>> {
         return service.delete_group(&caller, name).await.map(|()| None);
     }
     let name = selection.edit.as_deref().unwrap_or(form.get("name").trim());
-    if selection.edit.is_none()
-        && service
-            .groups(&caller)
-            .await?
-            .iter()
-            .any(|it| it.name == name)
-    {
-        return Err(Error::in_field(
-            "name",
-            "This name is taken. Edit that one, or choose another.",
-        ));
-    }
-    let list = |field, separators: &[char]| {
-        let names = form.get(field).split(separators).map(str::trim);
-        Some(
-            names
-                .filter(|it| !it.is_empty())
-                .map(str::to_owned)
-                .collect(),
-        )
+    let groups = service.groups(&caller).await?;
+    let stored = groups.iter().find(|it| it.name == name);
+    let (members, provider_groups): (&[String], &[String]) = match (stored, &selection.edit) {
+        (Some(group), Some(_)) => (&group.members, &group.provider_groups),
+        (None, None) => (&[], &[]),
+        (Some(_), None) => {
+            let message = "This name is taken. Edit that one, or choose another.";
+            return Err(Error::in_field("name", message));
+        }
+        (None, Some(_)) => {
+            let message = "This group has been deleted. Press New group to make it again.";
+            return Err(Error::not_found(message));
+        }
     };
     let edit = GroupEdit {
-        role: Some(role_in(form, "role")?),
-        members: list("members", &['\n', ',', ' ']),
-        provider_groups: list("provider_groups", &['\n']),
+        role: form.is_changed("role").then_some(role_in(form, "role")?),
+        members: edited_list(form, "members", &['\n', ',', ' '], members),
+        provider_groups: edited_list(form, "provider_groups", &['\n'], provider_groups),
     };
     Ok(Some(service.set_group(&caller, name, edit).await?.name))
+}
+
+/// The stored list with the user's additions and removals, so that a name that somebody else has
+/// removed since the dialog opened stays out.
+fn edited_list(
+    form: &Draft,
+    field: &str,
+    separators: &[char],
+    stored: &[String],
+) -> Option<Vec<String>> {
+    let names = |text: &str| {
+        let names = text.split(separators).map(str::trim);
+        Vec::from_iter(names.filter(|it| !it.is_empty()).map(str::to_owned))
+    };
+    let typed = names(form.get(field));
+    let opened = form
+        .opened_with(field)
+        .map_or_else(|| stored.to_vec(), names);
+    let kept = stored
+        .iter()
+        .filter(|it| typed.contains(it) || !opened.contains(it));
+    let added = typed.iter().filter(|it| !opened.contains(it));
+    form.is_changed(field)
+        .then(|| kept.chain(added).cloned().collect())
 }
 
 async fn page(selection: &Selection, sent: Option<Draft>) -> Result<Response, Failed> {
@@ -151,9 +172,9 @@ fn edit_dialog(stored: Option<&GroupView>, sent: Option<Draft>) -> AnyView {
     let mut draft = Draft::default();
     let (title, to) = match stored {
         Some(group) => {
-            draft.set("role", role_word(group.role));
-            draft.set("members", group.members.join("\n"));
-            draft.set("provider_groups", group.provider_groups.join("\n"));
+            draft.set_stored("role", role_word(group.role));
+            draft.set_stored("members", group.members.join("\n"));
+            draft.set_stored("provider_groups", group.provider_groups.join("\n"));
             (
                 format!("Edit {}", group.name),
                 Link::groups().with("edit", &group.name),

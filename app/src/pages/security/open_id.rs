@@ -2,7 +2,7 @@
 
 use axum::{Form, extract::Query, http::HeaderMap, response::Response};
 use leptos::prelude::*;
-use model::{OpenIdEdit, OpenIdSettings, Result, Secret};
+use model::{Error, OpenIdEdit, OpenIdSettings, Result, Secret};
 
 use super::{Selection, confirm, heading, main_button, role_field, role_in, role_label, role_word};
 use crate::{
@@ -42,6 +42,17 @@ async fn change(selection: &Selection, form: &Draft) -> Result<Option<&'static s
     if selection.is("off") {
         return service.turn_off_open_id(&caller).await.map(|()| None);
     }
+    let stored = draft_of(&service.open_id_settings(&caller).await?);
+    let has_moved = |name| {
+        form.opened_with(name)
+            .is_some_and(|it| it != stored.get(name))
+    };
+    if has_moved("issuer") || has_moved("client_id") {
+        return Err(Error::refused(
+            "The provider has been changed or turned off since this dialog opened. Cancel, and open it again.",
+        ));
+    }
+    let form = &form.over(&stored);
     let text = |name| Some(form.get(name).to_owned());
     let removed = form.filled("remove_secret").map(|_| "");
     let edit = OpenIdEdit {
@@ -130,14 +141,18 @@ fn details(it: OpenIdSettings) -> AnyView {
     view! { <Panel id="provider" title="Provider"><Facts facts /></Panel> }.into_any()
 }
 
-fn edit_dialog(settings: &OpenIdSettings, sent: Option<Draft>) -> AnyView {
+fn draft_of(settings: &OpenIdSettings) -> Draft {
     let mut stored = Draft::default();
-    stored.set("issuer", &settings.issuer);
-    stored.set("client_id", &settings.client_id);
-    stored.set("scopes", settings.scopes.join(" "));
-    stored.set("groups_claim", &settings.groups_claim);
-    stored.set("default_role", role_word(settings.default_role));
-    let draft = sent.unwrap_or(stored);
+    stored.set_stored("issuer", &settings.issuer);
+    stored.set_stored("client_id", &settings.client_id);
+    stored.set_stored("scopes", settings.scopes.join(" "));
+    stored.set_stored("groups_claim", &settings.groups_claim);
+    stored.set_stored("default_role", role_word(settings.default_role));
+    stored
+}
+
+fn edit_dialog(settings: &OpenIdSettings, sent: Option<Draft>) -> AnyView {
+    let draft = sent.unwrap_or_else(|| draft_of(settings));
     let field = |name, label| Field::new(&draft, name, label);
     let secret_hint = match settings.client_secret_set {
         true => "Leave it empty to keep the stored one. A changed issuer or client needs it again.",

@@ -60,10 +60,10 @@ async fn change(selection: &Selection, form: &Draft) -> Result<Option<String>> {
     );
     let saved = match &selection.edit {
         Some(name) => {
-            let disabled = Some(form.filled("disabled").is_some());
+            let disabled = form.filled("disabled").is_some();
             let edit = UserEdit {
-                role: Some(role),
-                disabled,
+                role: form.is_changed("role").then_some(role),
+                disabled: form.is_changed("disabled").then_some(disabled),
                 password,
             };
             service.edit_user(&caller, name, edit).await?
@@ -166,8 +166,8 @@ fn new_dialog(sent: Option<Draft>) -> AnyView {
 
 fn edit_dialog(user: &UserView, sent: Option<Draft>) -> AnyView {
     let mut stored = Draft::default();
-    stored.set("role", role_word(user.own_role));
-    stored.set("disabled", if user.disabled { "on" } else { "" });
+    stored.set_stored("role", role_word(user.own_role));
+    stored.set_stored("disabled", if user.disabled { "on" } else { "" });
     let draft = sent.unwrap_or(stored);
     let mut fields = vec![own_role(&draft)];
     if user.issuer.is_none() {

@@ -82,6 +82,13 @@ impl Host {
 }
 
 impl Owner {
+    pub async fn settings(&self) -> Result<RecoverySettings> {
+        match self {
+            Self::Domain => service().recovery_settings(&caller()).await,
+            Self::Host(host) => Ok(host.view.recovery.settings.clone()),
+        }
+    }
+
     pub fn edit_link(&self) -> Link {
         match self {
             Self::Domain => super::edit_link(),

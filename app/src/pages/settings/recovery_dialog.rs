@@ -28,7 +28,7 @@ pub fn field_names() -> impl Iterator<Item = String> {
 pub fn draft_of(settings: &RecoverySettings) -> Draft {
     let mut draft = Draft::default();
     set_numbers(&mut draft, settings);
-    draft.set(
+    draft.set_stored(
         SEND_ALERT,
         if settings.send_email_alert {
             "yes"
@@ -36,15 +36,15 @@ pub fn draft_of(settings: &RecoverySettings) -> Draft {
             "no"
         },
     );
-    draft.set(EMAILS, settings.emails_to_alert.join(", "));
+    draft.set_stored(EMAILS, settings.emails_to_alert.join(", "));
     draft
 }
 
 fn set_numbers(draft: &mut Draft, settings: &RecoverySettings) {
     for class in FailureClass::ALL {
-        draft.set(count_field(class), settings.attempts[*class]);
+        draft.set_stored(count_field(class), settings.attempts[*class]);
     }
-    draft.set(INTERVAL, settings.retry_interval_seconds);
+    draft.set_stored(INTERVAL, settings.retry_interval_seconds);
 }
 
 pub fn alert_addresses(draft: &Draft) -> Vec<String> {
@@ -71,6 +71,7 @@ fn parse(draft: &Draft) -> RecoverySettings {
 }
 
 pub async fn save(draft: &Draft, owner: &Owner) -> Result<()> {
+    let draft = &draft.over(&draft_of(&owner.settings().await?));
     let (service, caller, settings) = (service(), caller(), parse(draft));
     match owner {
         Owner::Domain => service

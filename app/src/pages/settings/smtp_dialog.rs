@@ -20,14 +20,14 @@ const ADVANCED: [&str; 3] = ["username", "hello_name", "ca_certificate"];
 
 pub fn draft_of(settings: &SmtpSettings) -> Draft {
     let mut draft = Draft::default();
-    draft.set("host", &settings.host);
-    draft.set("port", settings.port);
-    draft.set("security", settings.security);
-    draft.set("sender_email", &settings.sender_email);
-    draft.set("sender_alias", &settings.sender_alias);
-    draft.set("username", &settings.username);
-    draft.set("hello_name", &settings.hello_name);
-    draft.set("ca_certificate", &settings.ca_certificate);
+    draft.set_stored("host", &settings.host);
+    draft.set_stored("port", settings.port);
+    draft.set_stored("security", settings.security);
+    draft.set_stored("sender_email", &settings.sender_email);
+    draft.set_stored("sender_alias", &settings.sender_alias);
+    draft.set_stored("username", &settings.username);
+    draft.set_stored("hello_name", &settings.hello_name);
+    draft.set_stored("ca_certificate", &settings.ca_certificate);
     draft
 }
 
@@ -49,9 +49,17 @@ fn parse(draft: &Draft) -> Result<SmtpEdit> {
 
 /// Returns what to tell the user.
 pub async fn save(draft: &Draft) -> Result<&'static str> {
-    let (service, caller, edit) = (service(), caller(), parse(draft)?);
-    let meant_to_stay =
-        edit.password.is_none() && service.smtp_settings(&caller).await?.password_set;
+    let (service, caller) = (service(), caller());
+    let stored = service.smtp_settings(&caller).await?;
+    let mut merged = draft.over(&draft_of(&stored));
+    // A typed password is for the server that the dialog shows.
+    if draft.filled("password").is_some() {
+        for name in ["host", "port"] {
+            merged.set(name, draft.get(name));
+        }
+    }
+    let edit = parse(&merged)?;
+    let meant_to_stay = edit.password.is_none() && stored.password_set;
     let saved = service.set_smtp_settings(&caller, edit).await?;
     Ok(if meant_to_stay && !saved.password_set {
         "The SMTP server settings are saved, with no password: the stored one belonged to another \
