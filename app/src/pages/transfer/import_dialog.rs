@@ -1,5 +1,7 @@
 //! Takes a file, shows what importing it would do, and then does that.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use leptos::prelude::*;
 use model::{
     Error, ImportAction, ImportOptions, ImportReport, ImportedItem, MAX_EXPORT_BYTES, Problem,
@@ -33,10 +35,20 @@ const ON_CONFLICT: [(&str, &str); 3] = [
     ("replace", "Replace this domain's"),
 ];
 
+/// Tells whether a preview was of this file and these choices.
+fn fingerprint(draft: &Draft) -> String {
+    let mut hasher = DefaultHasher::new();
+    for name in ["file", "on_conflict", "dir", "run_schedules"] {
+        draft.lines(name).trim().hash(&mut hasher);
+    }
+    format!("{:016x}", hasher.finish())
+}
+
+/// Gives a preview, and imports nothing, unless the user has seen the preview of just this.
 pub async fn submit(draft: &Draft) -> Result<ImportReport> {
     let options = ImportOptions {
         on_conflict: draft.get("on_conflict").parse().unwrap_or_default(),
-        dry_run: draft.filled("previewed").is_none() || draft.filled("again").is_some(),
+        dry_run: draft.get("previewed") != fingerprint(draft) || draft.filled("again").is_some(),
         run_schedules: draft.filled("run_schedules").is_some(),
         dir: draft.filled("dir").map(|dir| dir.trim().to_owned()),
     };
@@ -68,7 +80,10 @@ pub fn view(draft: &Draft, report: Option<&ImportReport>) -> AnyView {
         Some(_) => {
             let again =
                 view! { <button class="button" name="again" value="yes">"Preview again"</button> };
-            ("Import", (hidden("previewed", "yes"), again).into_any())
+            (
+                "Import",
+                (hidden("previewed", &fingerprint(draft)), again).into_any(),
+            )
         }
     };
     view! { <Dialog id="import" title="Import" to draft submit other_buttons>{fields} {outcome}</Dialog> }
