@@ -128,6 +128,12 @@ async fn conflict_refuses_everything_unless_it_is_skipped_or_replaced() {
     });
     let preview = site.import(&other, &["--dry-run"]).exited(2);
     assert!(preview.contains("4 in conflict, 1 added"), "{preview}");
+    for field in ["value", "cron", "files", "commit_rows"] {
+        assert!(
+            preview.contains(&format!("It differs in: {field}.")),
+            "{preview}"
+        );
+    }
     site.import(&other, &[]).refused("the variable region");
     assert_eq!(site.export(), before);
 

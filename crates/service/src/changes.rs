@@ -1,4 +1,4 @@
-//! Words an edit for the audit trail.
+//! Words an edit for the audit trail, and for an import's report.
 
 use serde::Serialize;
 use serde_json::Value;
@@ -50,4 +50,15 @@ pub(crate) fn noting(field: &str, was_given: bool, changes: String) -> String {
         (true, true) => format!("{field} changed"),
         (true, false) => format!("{changes}; {field} changed"),
     }
+}
+
+/// The names of the top-level fields that differ. It gives no value, so these may hold secrets.
+pub(crate) fn differing_fields<T: Serialize>(ours: &T, theirs: &T) -> Vec<String> {
+    let [ours, theirs] = [ours, theirs].map(|it| serde_json::to_value(it).unwrap_or_default());
+    let objects = [&ours, &theirs].into_iter().filter_map(Value::as_object);
+    let keys = std::collections::BTreeSet::from_iter(objects.flat_map(|it| it.keys()));
+    keys.into_iter()
+        .filter(|key| ours[*key] != theirs[*key])
+        .cloned()
+        .collect()
 }

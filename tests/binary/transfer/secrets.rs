@@ -91,3 +91,15 @@ async fn stored_password_stays_with_its_host_and_never_follows_a_changed_one() {
         "{report}"
     );
 }
+
+#[tokio::test]
+async fn preview_of_a_conflict_warns_of_the_password_that_replacing_would_drop() {
+    let site = furnished().await;
+    let moved = site.export().replace("127.0.0.1:1/dwh", "127.0.0.2:1/dwh");
+    let preview = site.import(moved, &["--dry-run"]).exited(2);
+    let note = "It differs in: url. Replacing it would drop the stored password.";
+    assert!(
+        preview.contains(note) && !preview.contains("MARKER"),
+        "{preview}"
+    );
+}

@@ -6,21 +6,25 @@ use model::{
     ImportedKind::{Connection, Setting as ASetting, Variable},
     PASSWORD_DROPPED, RecoverySettings, Secret, SmtpEdit, Withheld, WithheldKind,
 };
+use serde::Serialize;
 use store::Setting;
 
 use super::{export::exported_smtp, plan::Plan};
 use crate::{
-    Reprise, connections,
+    Reprise,
+    changes::differing_fields,
+    connections,
     names::Named,
     settings::{self, checked_queue_settings, checked_recovery_settings},
     values::check_text,
 };
 
 pub(super) const SMTP: &str = "smtp";
+const WOULD_DROP_PASSWORD: &str = "Replacing it would drop the stored password.";
 
 /// A setting that nobody has changed is as good as absent.
-fn is_same<T: PartialEq + Default>(ours: &T, theirs: &T) -> Option<bool> {
-    (*ours != T::default() || ours == theirs).then(|| ours == theirs)
+fn differences<T: PartialEq + Default + Serialize>(ours: &T, theirs: &T) -> Option<Vec<String>> {
+    (*ours != T::default() || ours == theirs).then(|| differing_fields(ours, theirs))
 }
 
 fn smtp_edit(smtp: ExportedSmtp) -> SmtpEdit {
@@ -53,8 +57,8 @@ impl Reprise {
         let (engine, given) = (&self.engine, export.settings.clone());
         if let Some(recovery) = given.recovery.map(checked_recovery_settings)
             && let Some(recovery) = plan.checked(ASetting, "recovery", recovery)
-            && let is_same = is_same(&engine.recovery_settings(), &recovery)
-            && plan.takes(ASetting, "recovery", is_same)
+            && let differences = differences(&engine.recovery_settings(), &recovery)
+            && plan.takes(ASetting, "recovery", differences)
         {
             plan.imported.set(Setting::Recovery, &recovery);
         }
@@ -63,18 +67,21 @@ impl Reprise {
             && plan.takes(
                 ASetting,
                 "queues",
-                is_same(&engine.queue_settings(), &queues),
+                differences(&engine.queue_settings(), &queues),
             )
         {
             plan.imported.set(Setting::Queues, &queues);
         }
         if let Some(smtp) = given.smtp {
             let ours = engine.mail_server();
-            let is_same = exported_smtp(&ours.settings).map(|ours| ours == smtp);
+            let differences =
+                exported_smtp(&ours.settings).map(|ours| differing_fields(&ours, &smtp));
             let (server, drops_password) = settings::overlay(ours, smtp_edit(smtp));
             let faults = Error::if_any(mail::check_settings(&server.settings));
-            if plan.checked(ASetting, SMTP, faults).is_some() && plan.takes(ASetting, SMTP, is_same)
-            {
+            if plan.checked(ASetting, SMTP, faults).is_none() {
+                return;
+            }
+            if plan.takes(ASetting, SMTP, differences) {
                 if drops_password {
                     plan.note(PASSWORD_DROPPED);
                     let host = &server.settings.host;
@@ -82,6 +89,8 @@ impl Reprise {
                         .push(Withheld::new(WithheldKind::SmtpPassword, host));
                 }
                 server.add_to(&mut plan.imported);
+            } else if drops_password {
+                plan.note(WOULD_DROP_PASSWORD);
             }
         }
     }
@@ -112,8 +121,13 @@ impl Reprise {
                 continue;
             };
             let has_same_recovery = self.engine.recovery_overrides(name) == given.recovery;
-            let is_same = ours.map(|ours| *ours == connection && has_same_recovery);
-            if plan.takes(Connection, name, is_same) {
+            let differences = ours.map(|ours| {
+                let mut fields = differing_fields(ours, &connection);
+                fields.retain(|it| !(drops_password && it == "password"));
+                fields.extend((!has_same_recovery).then(|| "recovery".to_owned()));
+                fields
+            });
+            if plan.takes(Connection, name, differences) {
                 if drops_password {
                     plan.note(PASSWORD_DROPPED);
                     let kind = WithheldKind::ConnectionPassword;
@@ -121,6 +135,8 @@ impl Reprise {
                 }
                 overrides.set(name, given.recovery.clone());
                 plan.imported.connections.push(connection);
+            } else if drops_password {
+                plan.note(WOULD_DROP_PASSWORD);
             }
         }
         if !plan.imported.connections.is_empty() {
@@ -132,8 +148,10 @@ impl Reprise {
         let ours = self.engine.variables();
         for (name, value) in &export.variables {
             let faults = Named::Variable.check(name).and(check_text("value", value));
+            let differences =
+                |ours: &String| Vec::from_iter((ours != value).then(|| "value".to_owned()));
             if plan.checked(Variable, name, faults).is_some()
-                && plan.takes(Variable, name, ours.get(name).map(|it| it == value))
+                && plan.takes(Variable, name, ours.get(name).map(differences))
             {
                 plan.imported.variables.push((name.clone(), value.clone()));
             }

@@ -31,8 +31,15 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Returns whether the file's is to be saved. `is_same` is `None` if the domain has none.
-    pub fn takes(&mut self, kind: ImportedKind, name: &str, is_same: Option<bool>) -> bool {
+    /// Returns whether the file's is to be saved. `differences` names the fields in which the
+    /// domain's differs, and is `None` if the domain has none.
+    pub fn takes(
+        &mut self,
+        kind: ImportedKind,
+        name: &str,
+        differences: Option<Vec<String>>,
+    ) -> bool {
+        let is_same = differences.as_ref().map(Vec::is_empty);
         let action = match (is_same, self.options.on_conflict) {
             (None, _) => ImportAction::Add,
             (Some(true), _) => ImportAction::Unchanged,
@@ -41,6 +48,9 @@ impl<'a> Plan<'a> {
             (Some(false), OnConflict::Replace) => ImportAction::Replace,
         };
         self.add(kind, name, action);
+        if let Some(fields) = differences.filter(|it| !it.is_empty()) {
+            self.note(format!("It differs in: {}.", fields.join(", ")));
+        }
         matches!(action, ImportAction::Add | ImportAction::Replace)
     }
 

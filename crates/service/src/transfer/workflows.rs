@@ -9,7 +9,7 @@ use model::{
 use store::ImportedSchedule;
 
 use super::{plan::Plan, reading::Definitions};
-use crate::{Reprise, names::Named, schedules::problems_of};
+use crate::{Reprise, changes::differing_fields, names::Named, schedules::problems_of};
 
 const MAX_DIR_BYTES: usize = 1024;
 
@@ -64,16 +64,21 @@ impl Reprise {
                 (Some(root), Ok(rest)) => root.components().chain(rest.components()).collect(),
                 _ => dir.to_owned(),
             };
-            let is_same = match self.engine.current_version(name).await? {
-                Some(ours) => Some(
-                    ours.stored.source == given.text
-                        && Path::new(&ours.stored.dir) == dir
-                        && self.folder_of(name) == folder
-                        && sorted(&self.sent_files(&ours).await?) == sorted(&given.files),
-                ),
+            let differences = match self.engine.current_version(name).await? {
+                Some(ours) => {
+                    let files = self.sent_files(&ours).await?;
+                    let parts = [
+                        ("text", ours.stored.source == given.text),
+                        ("dir", Path::new(&ours.stored.dir) == dir),
+                        ("folder", self.folder_of(name) == folder),
+                        ("files", sorted(&files) == sorted(&given.files)),
+                    ];
+                    let differing = parts.into_iter().filter(|(_, is_same)| !is_same);
+                    Some(differing.map(|(part, _)| part.to_owned()).collect())
+                }
                 None => None,
             };
-            if !plan.takes(kind, name, is_same) {
+            if !plan.takes(kind, name, differences) {
                 continue;
             }
             if !dir.is_dir() {
@@ -113,7 +118,8 @@ impl Reprise {
             let id = format!("{workflow}:{}", given.name);
             let ours = entries.iter().find(|it| it.stored.id == id);
             let ours = ours.map(|it| it.stored.state.clone());
-            if !plan.takes(kind, &id, ours.as_ref().map(|it| it.spec == *spec)) {
+            let differences = ours.as_ref().map(|it| differing_fields(&it.spec, spec));
+            if !plan.takes(kind, &id, differences) {
                 continue;
             }
             let faults = match plan.saves(ImportedKind::Workflow, workflow) {
