@@ -76,3 +76,29 @@ async fn token_stops_when_it_expires() {
     .await;
     assert_eq!(read(&lasting).await, 200);
 }
+
+#[tokio::test]
+async fn token_revokes_none_that_is_stronger_than_itself() {
+    let site = Site::serving().await;
+    add_user(&site, "ana", "deployer");
+    let [weak, strong] = ["viewer", "deployer"].map(|role| {
+        let create = [
+            "token", "create", "--owner", "ana", "--name", role, "--role", role,
+        ];
+        site.reprise(&create).ok().trim().to_owned()
+    });
+    let listed = site.get("/tokens").await;
+    let path = |name: &str| {
+        let mut tokens = listed["items"].as_array().unwrap().iter();
+        let token = tokens.find(|it| it["name"] == name).unwrap();
+        format!("/tokens/{}", token["id"].as_str().unwrap())
+    };
+    assert_eq!(
+        status(&site, &weak, Method::DELETE, &path("deployer")).await,
+        403
+    );
+    assert_eq!(
+        status(&site, &strong, Method::DELETE, &path("viewer")).await,
+        204
+    );
+}

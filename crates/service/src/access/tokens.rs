@@ -29,6 +29,11 @@ fn terms(token: &TokenView) -> String {
     )
 }
 
+/// Logged in, as opposed to using a token.
+fn is_in_person(caller: &Caller) -> bool {
+    caller.user.as_ref() == Some(&caller.name)
+}
+
 /// For one who may do so. It needs no server.
 pub async fn create_token(
     store: &Store,
@@ -105,8 +110,7 @@ impl Reprise {
     ) -> Result<NewToken> {
         request.owner = request.owner.or(caller.user.clone());
         // A token that made tokens would outlast its own expiry and revocation.
-        let is_in_person = caller.user.as_ref() == Some(&caller.name);
-        if !is_in_person || request.owner != caller.user {
+        if !is_in_person(caller) || request.owner != caller.user {
             require(caller, Role::Administrator)?;
         }
         let made = create_token(&self.engine.store, caller, request).await?;
@@ -122,6 +126,10 @@ impl Reprise {
             .find(|it| it.id == id);
         let token = token
             .ok_or_else(|| Error::not_found("There is no such token. See `reprise token list`."))?;
+        // In person, an owner may also revoke what they made before a demotion.
+        if !is_in_person(caller) {
+            require(caller, token.role)?;
+        }
         self.edit_access(|_, tokens| {
             tokens.push(TokenChange::Revoke { id: id.to_owned() });
             Ok(())
