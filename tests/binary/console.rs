@@ -1,5 +1,6 @@
 //! The console's pages and forms, as a browser without scripts uses them.
 
+mod filters;
 mod import;
 mod stale_dialogs;
 

@@ -69,7 +69,6 @@ impl Filter {
         let mut rest = InstanceFilter::default();
         for name in [
             "workflow",
-            "since",
             "class",
             "connection",
             "cause",
@@ -81,6 +80,7 @@ impl Filter {
         ] {
             rest.set(name, query.get(name))?;
         }
+        rest.trouble.since = typed_time(query, "since")?;
         (rest.from, rest.to) = (typed_time(query, "from")?, typed_time(query, "to")?);
         let states = match query.filled("state") {
             Some(several) if several.contains(',') => {

@@ -21,7 +21,7 @@ const PRESETS: [(&str, &str); 5] = [
     ("90d", "90 days"),
 ];
 
-/// A time without a zone is in the user's. A date alone is its midnight in UTC.
+/// A date or a time without a zone is in the user's.
 pub fn typed_time(query: &Draft, name: &str) -> Result<Option<Since>> {
     let read = |text| Since::typed(text, &zone());
     let time = query.filled(name).map(read).transpose();

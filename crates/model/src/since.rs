@@ -27,12 +27,17 @@ impl Since {
         }
     }
 
-    /// As a browser's field for a date and a time gives it. Other text is read as usual.
+    /// A date or a time that names no zone is in `zone`. Other text is read as usual.
     pub fn typed(text: &str, zone: &TimeZone) -> Result<Self, &'static str> {
-        text.parse().or_else(|advice| {
-            let local: jiff::civil::DateTime = text.parse().map_err(|_| advice)?;
-            zone.to_timestamp(local).map(Self::from).map_err(|_| advice)
-        })
+        let has_zone = text.parse::<Timestamp>().is_ok();
+        let local = text
+            .parse::<jiff::civil::DateTime>()
+            .ok()
+            .filter(|_| !has_zone);
+        match local.and_then(|it| zone.to_timestamp(it).ok()) {
+            Some(time) => Ok(time.into()),
+            None => text.parse(),
+        }
     }
 
     /// The time, unless it is told by how long ago it was.

@@ -25,22 +25,7 @@ pub struct Search {
 }
 
 fn moment(text: &str) -> Option<Since> {
-    // A time that names its zone is taken at its word.
-    let has_zone = text.parse::<model::Timestamp>().is_ok();
-    let local = text
-        .parse::<jiff::civil::DateTime>()
-        .ok()
-        .filter(|_| !has_zone);
-    match local {
-        Some(local) => local
-            .to_zoned_datetime(time::zone())
-            .ok()?
-            .timestamp()
-            .to_string()
-            .parse()
-            .ok(),
-        None => text.parse().ok(),
-    }
+    Since::typed(text, &time::zone()).ok()
 }
 
 impl Search {
