@@ -82,6 +82,14 @@ impl Filter {
         }
         rest.trouble.since = typed_time(query, "since")?;
         (rest.from, rest.to) = (typed_time(query, "from")?, typed_time(query, "to")?);
+        if let [Some(from), Some(to)] = [&rest.from, &rest.to].map(|it| it.as_ref()?.fixed())
+            && from > to
+        {
+            return Err(Error::in_field(
+                "to",
+                "To is before From. Give a later time.",
+            ));
+        }
         let states = match query.filled("state") {
             Some(several) if several.contains(',') => {
                 rest.set("state", several)?;

@@ -46,6 +46,7 @@ impl InstanceFilter {
             text.parse()
                 .map_err(|why| Error::in_field(name, format!("{why}.")))
         }
+        let text = if name == "search" { text.trim() } else { text };
         match name {
             _ if text.is_empty() => {}
             _ if text.contains('\0') => return Err(Error::in_field(name, "It holds a NUL.")),

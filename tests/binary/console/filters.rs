@@ -22,3 +22,14 @@ async fn bare_date_is_midnight_in_the_viewers_zone() {
         "{summary}"
     );
 }
+
+#[tokio::test]
+async fn monitor_trims_a_search_and_refuses_a_reversed_range() {
+    let site = Site::serving().await;
+    let browser = Browser::at(&site).await;
+    site.deploy("workflow: boom\ntasks: [{ name: a, command: 'true' }]");
+    let id = site.start("boom").to_string();
+    assert!(browser.read("/monitor?search=++boom+").await.contains(&id));
+    let reversed = browser.read("/monitor?from=2025-03-02&to=2025-03-01").await;
+    assert!(reversed.contains("To is before From"), "{reversed}");
+}
