@@ -70,3 +70,20 @@ async fn changing_a_password_needs_the_old_one_and_ends_sessions() {
             .is_some()
     );
 }
+
+#[tokio::test]
+async fn case_of_a_name_matters_neither_to_log_in_nor_to_its_limit() {
+    let site = Site::serving().await;
+    add_user(&site, "Ana", "viewer");
+    let cookie = session(&site, "aNA", PASSWORD).await.unwrap();
+    assert!(is_logged_in(&site, &cookie).await);
+    for (spellings, last) in [
+        (["ana", "Ana", "aNa", "anA", "ANa"], "ANA"),
+        (["ben", "Ben", "bEn", "beN", "BEn"], "BEN"),
+    ] {
+        for name in spellings {
+            assert_eq!(answer(&site, name, "wrong", "192.0.2.7").await, 422);
+        }
+        assert_eq!(answer(&site, last, PASSWORD, "192.0.2.7").await, 429);
+    }
+}

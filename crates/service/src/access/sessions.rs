@@ -83,9 +83,15 @@ impl Reprise {
         let (name, address) = (name.trim(), self.address_of(from));
         let network = network_of(address);
         let directory = self.latest_directory().await?;
+        let mut names = directory.users.keys();
+        let name = names
+            .find(|it| it.eq_ignore_ascii_case(name))
+            .map_or(name, String::as_str);
         let user = directory.users.get(name);
+        // Folded for unknown names too, or the limit would tell which names exist.
+        let folded = name.to_ascii_lowercase();
         let guess = Guess {
-            name,
+            name: &folded,
             address: Some(network),
             is_familiar: user.is_some_and(|it| it.addresses.contains(&network)),
         };
