@@ -229,3 +229,21 @@ async fn post_that_always_fails_holds_up_no_later_one() {
     let mut waiting = waiting.as_array().unwrap().iter();
     assert!(waiting.any(|it| it["instance"] == stuck.to_string()));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn health_leads_to_the_webhook_and_the_outbox_when_a_post_fails() {
+    let site = Site::serving().await;
+    let receiver = Receiver::of(&site).await;
+    receiver.answer(StatusCode::INTERNAL_SERVER_ERROR);
+    site.raise_alert("first").await;
+    let words = [
+        "Settings → Webhook",
+        "1 alert could not be sent",
+        "\"outbox\"",
+    ];
+    eventually("both findings", async || {
+        let health = site.get("/domain").await["health"].to_string();
+        words.iter().all(|it| health.contains(it)).then_some(())
+    })
+    .await;
+}

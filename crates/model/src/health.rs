@@ -40,6 +40,7 @@ words! {
         Nodes = "nodes",
         Disk = "disk",
         Alerts = "alerts",
+        Outbox = "outbox",
         Holds = "holds",
     }
 }

@@ -164,15 +164,18 @@ impl Reprise {
             let finding = format!("No alert can be sent. {problem}");
             let advice = match self.engine.switched_off(model::ServiceName::Mailer) {
                 Some(_) => "Until the mailer is enabled, watch Monitor for failures.",
+                None if self.engine.webhook().is_some() => {
+                    "Test the webhook under Settings → Webhook, or set mail up under Settings → Recovery."
+                }
                 None => "Set alerts up, and test them, under Settings → Recovery.",
             };
             checks.trouble(HealthArea::Alerts, Severity::Warning, finding, advice);
         }
         if status.unsent > 0 {
-            let finding = format!("{} could not be sent.", counted(status.unsent, "mail"));
-            let advice = "The Outbox says why. Reprise keeps trying.";
-            checks.trouble(HealthArea::Alerts, Severity::Warning, finding, advice);
+            let finding = format!("{} could not be sent.", counted(status.unsent, "alert"));
+            let advice = "The Outbox says why, for mail and for the webhook. Reprise keeps trying.";
+            checks.trouble(HealthArea::Outbox, Severity::Warning, finding, advice);
         }
-        checks.otherwise(HealthArea::Alerts, "Alerts are on, and none has failed.");
+        checks.otherwise(HealthArea::Alerts, "Alerts are on.");
     }
 }

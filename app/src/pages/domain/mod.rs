@@ -74,6 +74,7 @@ fn check(check: &HealthCheck) -> AnyView {
         HealthArea::Services | HealthArea::Nodes => Some(("Services and Nodes", Link::services())),
         HealthArea::Disk => Some(("Retention", Link::retention())),
         HealthArea::Alerts => Some(("Recovery settings", Link::settings())),
+        HealthArea::Outbox => Some(("Outbox", Link::outbox())),
         HealthArea::Holds => Some(("Connections", Link::connections())),
     };
     let advice = check.advice.clone().map(|advice| {
