@@ -225,7 +225,13 @@ async fn figures_equal_a_recount_after_failures_kills_and_recoveries(mut site: S
     let mut stopped = BTreeSet::new();
     for item in attention["items"].as_array().unwrap() {
         let query = serde_urlencoded::to_string(&item["instances"]).unwrap();
-        stopped.insert(ids(&listed(&site, &query).await));
+        let instances = listed(&site, &query).await;
+        let named = format!("In {}. ", instances[0].workflow);
+        assert!(
+            item["detail"].as_str().unwrap().starts_with(&named),
+            "{item}"
+        );
+        stopped.insert(ids(&instances));
     }
     assert_eq!(stopped, [vec![left], vec![cut_off]].into());
 }

@@ -1,6 +1,6 @@
 //! What waits for a person now.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use model::{
     AttentionItem, AttentionKind, Caller, CaptureView, Captures, DEFAULT_PAGE_SIZE, InstanceFilter,
@@ -10,6 +10,7 @@ use model::{
 use crate::Reprise;
 
 const CAUSES_SHOWN: usize = 5;
+const INSTANCES_LOOKED_AT: u32 = 5;
 const LONG_LAG: Duration = Duration::from_secs(60);
 const LONG_WAIT: &str = "1h";
 
@@ -98,29 +99,43 @@ impl Reprise {
         Ok(items)
     }
 
+    /// A sentence that names the workflows of the newest instances that match.
+    async fn workflows_among(&self, filter: &InstanceFilter, count: u64) -> Result<String> {
+        let newest = self.engine.list(filter, INSTANCES_LOOKED_AT).await?.items;
+        let names = BTreeSet::from_iter(newest.iter().map(|it| it.workflow.as_str()));
+        Ok(match Vec::from_iter(names).join(", ") {
+            names if names.is_empty() => names,
+            names if count > newest.len() as u64 => format!("The newest are in {names}. "),
+            names => format!("In {names}. "),
+        })
+    }
+
     async fn stopped_by_cause(&self) -> Result<Vec<AttentionItem>> {
         let causes = self.engine.causes(&InstanceFilter::default()).await?;
         let (shown, others) = causes.split_at(causes.len().min(CAUSES_SHOWN));
         let stopped = |count| counted(count, "stopped instance");
-        let items = shown.iter().map(|cause| {
+        let mut items = Vec::new();
+        for cause in shown {
             let mut filter = InstanceFilter {
                 states: vec![InstanceState::Failed, InstanceState::Interrupted],
                 ..InstanceFilter::default()
             };
             filter.trouble.cause = Some(cause.id);
             let place = cause.connection.as_ref().map(|it| format!("{it}: "));
-            let detail = place.unwrap_or_default() + &cause.error;
-            AttentionItem {
+            let workflows = self.workflows_among(&filter, cause.instances).await?;
+            let detail = format!("{workflows}{}{}", place.unwrap_or_default(), cause.error);
+            items.push(AttentionItem {
                 instances: Some(filter.fields()),
                 ..item(AttentionKind::Stopped, stopped(cause.instances), detail)
-            }
-        });
+            });
+        }
         let rest = (!others.is_empty()).then(|| {
             let title = stopped(others.iter().map(|it| it.instances).sum());
             let title = at_least(causes.len() == model::MAX_CAUSES as usize, title);
             item(AttentionKind::Stopped, title, "With other causes.")
         });
-        Ok(items.chain(rest).collect())
+        items.extend(rest);
+        Ok(items)
     }
 
     async fn long_waits(&self, state: InstanceState) -> Result<Option<AttentionItem>> {
