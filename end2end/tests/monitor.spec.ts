@@ -135,3 +135,16 @@ test("a flood of changes costs an open page few fetches, and the last change sti
   // The pause between fetches doubles from a tenth of a second to a whole one.
   expect(fetches).toBeLessThan(8 + (Date.now() - began) / 1000);
 });
+
+test("a cause can be read at 1280 px beside a long parameter", async ({ page, open, reprise }) => {
+  await reprise.runUntil(
+    "failed",
+    `workflow: wide\nparameters: { path: ${"x".repeat(80)} }\ntasks: [{ name: load, command: exit 3 }]`,
+  );
+  await page.setViewportSize({ width: 1280, height: 720 });
+  await open("/monitor");
+  const cause = page.locator("#instances .reason");
+  await expect(cause).toContainText("status 3");
+  expect(await cause.evaluate((it) => it.clientWidth)).toBeGreaterThan(150);
+  expect(await cause.evaluate((it) => it.scrollHeight - it.clientHeight)).toBeLessThan(2);
+});

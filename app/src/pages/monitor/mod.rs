@@ -126,7 +126,7 @@ fn row(instance: &InstanceView) -> AnyView {
             </td>
             <td class="id">{id.to_string()}</td>
             <td class="summary">{summary(instance)}</td>
-            <td class="muted"><Time at=instance.started_at.unwrap_or(instance.created_at) /></td>
+            <td class="muted started"><Time at=instance.started_at.unwrap_or(instance.created_at) /></td>
             <td class="number">{took}</td>
             <td class="number" data-label="Recoveries">{recoveries}</td>
         </tr>
@@ -137,7 +137,8 @@ fn row(instance: &InstanceView) -> AnyView {
 /// Its cause, or else what it has done or is doing.
 fn summary(instance: &InstanceView) -> AnyView {
     if let Some(cause) = instance.cause.clone() {
-        return cause.into_any();
+        return view! { <span class="reason" title=cause.clone()>{cause.clone()}</span> }
+            .into_any();
     }
     if instance.state == InstanceState::Completed {
         let written = Some(super::instance::rows_written(instance)).filter(|rows| *rows > 0);
