@@ -148,3 +148,18 @@ test("a cause can be read at 1280 px beside a long parameter", async ({ page, op
   expect(await cause.evaluate((it) => it.clientWidth)).toBeGreaterThan(150);
   expect(await cause.evaluate((it) => it.scrollHeight - it.clientHeight)).toBeLessThan(2);
 });
+
+test("Back undoes one filter or search at a time", async ({ page, open, reprise }) => {
+  await reprise.runUntil("completed", QUICK);
+  await open("/monitor");
+  await page.getByLabel("Workflow", { exact: true }).selectOption("quick");
+  await expect(page).toHaveURL(/workflow=quick$/);
+  await page.getByLabel("Search instances").fill("boom");
+  await press(page, "Search");
+  await expect(page.getByText("No instance matches")).toBeVisible();
+
+  await page.evaluate(() => history.back());
+  await expect(page).toHaveURL(/workflow=quick$/);
+  await expect(page.locator("tbody tr")).toHaveCount(1);
+  await expect(page.getByLabel("Search instances")).toHaveValue("");
+});

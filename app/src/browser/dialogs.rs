@@ -4,7 +4,7 @@ use leptos::prelude::document;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlDialogElement, HtmlElement};
 
-use super::{find, find_all, listen, show_address, target};
+use super::{address::show_address, find, find_all, listen, target};
 
 pub fn manage() {
     // The user may already be typing in a dialog that came with the page.

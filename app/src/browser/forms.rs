@@ -7,7 +7,10 @@ use web_sys::{
     UrlSearchParams,
 };
 
-use super::{dialogs, fetch, listen, merge, show_address, target};
+use super::{
+    address::{keep_for_back, show_address},
+    dialogs, fetch, listen, merge, target,
+};
 use crate::IN_PLACE_HEADER;
 
 const NO_ANSWER: &str = "The server did not answer. Check what was done, then try again.";
@@ -112,6 +115,10 @@ async fn send(
         return Ok(());
     }
 
+    // A filter or a search is a step in the history, and a dialog is none.
+    if form.method() == "get" && answer.document.query_selector("#dialogs dialog")?.is_none() {
+        keep_for_back(&answer.response.url());
+    }
     show_address(&answer.response.url());
     merge::regions(
         "#page, #dialogs, #shortcut-list",

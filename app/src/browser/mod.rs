@@ -1,5 +1,6 @@
 //! What the wasm half does to the pages that the server rendered.
 
+mod address;
 mod dialogs;
 mod fetch;
 mod forms;
@@ -17,6 +18,7 @@ pub fn hydrate() {
 }
 
 pub fn take_over(changes: String, unreachable: RwSignal<bool>, form_failure: RwSignal<String>) {
+    address::follow_back_and_forward();
     dialogs::manage();
     forms::send_in_place(form_failure);
     shortcuts::follow();
@@ -48,11 +50,4 @@ fn find_all<T: JsCast>(selector: &str) -> Vec<T> {
 fn items<T: JsCast>(list: &NodeList) -> Vec<T> {
     let item = |index| list.get(index)?.dyn_into().ok();
     (0..list.length()).filter_map(item).collect()
-}
-
-fn show_address(url: &str) {
-    if let Ok(history) = window().history() {
-        _ = history.replace_state_with_url(&JsValue::NULL, "", Some(url));
-    }
-    fetch::outdate_requests();
 }
