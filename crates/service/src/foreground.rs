@@ -81,8 +81,9 @@ impl Reprise {
                     instance.date
                 ))
             } else {
-                let is_settled =
-                    instance.id == unfinished.id && instance.state == InstanceState::Completed;
+                let is_settled = instance.id == unfinished.id
+                    && instance.state == InstanceState::Completed
+                    && instance.attempts.len() == unfinished.attempts.len();
                 is_settled.then(|| "The last run was cut short, and had no task left to start. Run again for a new instance.".into())
             };
             return Ok(Begun { instance, remark });
