@@ -27,9 +27,10 @@ impl Reprise {
         if workflow.is_some_and(|it| it.contains('\0')) {
             return Err(Error::in_field("workflow", "It holds a NUL."));
         }
+        let first_hour = self.engine.store.setting(store::Setting::FirstHour).await?;
         Ok(Figures {
             engine: &self.engine,
-            period: Period::of(query, self.engine.clock.now())?,
+            period: Period::of(query, self.engine.clock.now(), first_hour)?,
             workflow,
             is_current: self.engine.counted().await,
         })

@@ -69,7 +69,7 @@ pub use sealed::Connection;
 pub use search::Search;
 pub use settings::Setting;
 pub use start_keys::StartKey;
-pub use statistics::{AlertRecord, Counted, Total};
+pub use statistics::{AlertRecord, Counted, Series, Total};
 pub use tokens::{Credential, TokenChange};
 pub use versions::{Origin, StoredVersion};
 pub use window::Window;

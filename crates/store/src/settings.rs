@@ -22,6 +22,8 @@ pub enum Setting {
     Retention,
     /// The last cleaning's result.
     Cleaning,
+    /// The statistics have no sums by hour from before this one.
+    FirstHour,
     /// The names of the nodes that start no task.
     Drained,
     /// The last server's address, for the links in mail that `run` sends.
@@ -40,6 +42,7 @@ impl Setting {
             Self::Holds => "holds",
             Self::Retention => "retention",
             Self::Cleaning => "cleaning",
+            Self::FirstHour => "first_hour",
             Self::Drained => "drained",
             Self::PublicUrl => "public_url",
         }

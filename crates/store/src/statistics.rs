@@ -26,7 +26,38 @@ pub struct Total {
     pub amount: u64,
 }
 
+/// The sums of one measure for one workflow.
+#[derive(Default)]
+pub struct Series {
+    measure: String,
+    workflow: String,
+}
+
 impl Store {
+    /// Removes the sums by hour from before `first_hour`, of the series that follows `after`.
+    /// Gives that series, if there is one.
+    pub async fn remove_hours(&self, after: &Series, first_hour: i64) -> Result<Option<Series>> {
+        // No span is as long, so the index leads straight past the whole of `after`.
+        let next = "SELECT measure, workflow FROM tallies WHERE (measure, workflow, span) > ($1, $2, 25) \
+                    ORDER BY measure, workflow, span LIMIT 1";
+        let next = sqlx::query_as(next)
+            .bind(&after.measure)
+            .bind(&after.workflow);
+        let Some((measure, workflow)) = next.fetch_optional(&self.reads).await? else {
+            return Ok(None);
+        };
+        let series = Series { measure, workflow };
+        sqlx::query(
+            "DELETE FROM tallies WHERE measure = $1 AND workflow = $2 AND span = 1 AND hour < $3",
+        )
+        .bind(&series.measure)
+        .bind(&series.workflow)
+        .bind(first_hour)
+        .execute(&self.writes)
+        .await?;
+        Ok(Some(series))
+    }
+
     /// One for each subject and detail.
     pub async fn totals(
         &self,

@@ -149,6 +149,29 @@ async fn cleaning_removes_the_old_and_keeps_what_a_recovery_needs_on_postgres() 
 }
 
 #[tokio::test]
+async fn time_past_the_retention_is_told_by_days_with_the_same_figures() {
+    let mut site = Site::serving().await;
+    site.deploy(&flow("flow", ""));
+    let at = run(&site, &["flow"], Completed).await.created_at();
+    let hours_and_count = async |site: &Site| {
+        let to = at + Duration::from_millis(1);
+        let summary = site
+            .get(&format!("/statistics/summary?from={at}&to={to}"))
+            .await;
+        let summary: model::SummaryStatistics = serde_json::from_value(summary).unwrap();
+        let hours = model::hour_of(summary.to) - model::hour_of(summary.from);
+        (hours, summary.steps[0].outcomes.get(&Completed).copied())
+    };
+    let is_counted = async || (hours_and_count(&site).await == (1, Some(1))).then_some(());
+    eventually("its hour", is_counted).await;
+    keep(&site, json!({ "history_days": 1 })).await;
+    travel(&mut site, 3, 2).await;
+    clean(&site).await;
+    keep(&site, json!({ "history_days": 400 })).await;
+    assert_eq!(hours_and_count(&site).await, (24, Some(1)));
+}
+
+#[tokio::test]
 async fn families_awaited_dates_and_unsent_mail_outlast_the_hourly_cleaning() {
     let mut site = Site::serving().await;
     site.deploy(&flow("child", "").replace("broken", "never"));

@@ -2,8 +2,8 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use model::{InstanceId, Removal, Result, Retention, Timestamp};
-use store::Aging;
+use model::{HOURS_PER_DAY, InstanceId, Removal, Result, Retention, Timestamp, hour_of};
+use store::{Aging, Series, Setting};
 
 use super::{needs::Needs, pace::Pace};
 use crate::{Engine, ids::Ids};
@@ -100,11 +100,31 @@ impl<'a> Pass<'a> {
         if self.mode == Mode::Remove {
             self.aged(Aging::LooseMails, self.days.history_days).await?;
             store.forget_outages(cutoff).await?;
+            self.hourly_sums(cutoff).await?;
             // No instance that was too young to be looked at can have a version replaced by then.
             let replaced_before = cutoff.checked_sub(DAY).unwrap_or(cutoff);
             store
                 .remove_run_versions(replaced_before, &versions_in_use, ROWS_PER_BATCH)
                 .await?;
+        }
+        Ok(())
+    }
+
+    /// They go a whole day at a time. The sums by day stay.
+    async fn hourly_sums(&mut self, cutoff: Timestamp) -> Result<()> {
+        let store = &self.engine.store;
+        let first_hour = hour_of(cutoff) / HOURS_PER_DAY * HOURS_PER_DAY;
+        if first_hour <= store.setting(Setting::FirstHour).await?.unwrap_or(0) {
+            return Ok(());
+        }
+        // Readers turn to the days first. What a crash leaves behind goes with the next day.
+        store
+            .set_setting(Setting::FirstHour, &first_hour, &[])
+            .await?;
+        let mut after = Series::default();
+        while let Some(series) = store.remove_hours(&after, first_hour).await? {
+            after = series;
+            self.pace.rest().await?;
         }
         Ok(())
     }

@@ -57,14 +57,14 @@ impl Period {
         step: 1,
     };
 
-    /// The least that covers what is asked for.
-    pub fn of(query: &StatisticsQuery, now: Timestamp) -> Result<Self> {
+    /// The least that covers what is asked for. Before `first_hour` there are only whole days.
+    pub fn of(query: &StatisticsQuery, now: Timestamp, first_hour: Option<i64>) -> Result<Self> {
         let end = (query.to.as_ref()).map_or(hour_of(now) + 1, |to| hour_from(to.at(now)));
         let start = (query.from.as_ref()).map_or(end - HOURS_PER_DAY, |it| hour_of(it.at(now)));
         if start >= end {
             return Err(Error::in_field("from", "Give a time before the end."));
         }
-        if end - start <= MOST_SINGLE_HOURS {
+        if end - start <= MOST_SINGLE_HOURS && first_hour.is_none_or(|first| start >= first) {
             return Ok(Self {
                 hours: start..end,
                 span: 1,

@@ -384,6 +384,7 @@ on_both! {
     older_store_keeps_its_events_and_starts,
     each_instance_counts_once_however_often_it_is_saved_and_by_whom_it_is_counted,
     history_from_before_the_statistics_is_counted,
+    removing_hours_leaves_the_days_and_the_later_hours,
     cleaning_waits_for_the_count_keeps_the_sums_and_leaves_no_fact,
     filters_and_causes_follow_each_save,
     one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,

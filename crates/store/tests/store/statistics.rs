@@ -207,3 +207,29 @@ pub async fn cleaning_waits_for_the_count_keeps_the_sums_and_leaves_no_fact(url:
         these([("failed", 2)])
     );
 }
+
+pub async fn removing_hours_leaves_the_days_and_the_later_hours(url: &str) {
+    let store = open(url).await;
+    let done = ended(1, Completed, 5);
+    save(&store, &done, (1, 1, 1)).await;
+    count(&store).await;
+    let hour = model::hour_of(done.id.created_at());
+    let counted_by = async |span: i64| {
+        let start = hour / span * span;
+        let period = Period {
+            hours: start..start + span,
+            span,
+            step: span,
+        };
+        let all = store.totals(Measure::Outcome, &period, None).await;
+        let of_one = store.totals(Measure::Outcome, &period, Some("flow")).await;
+        all.unwrap().len() + of_one.unwrap().len()
+    };
+    for (first_hour, left) in [(hour, 2), (hour + 1, 0)] {
+        let mut after = store::Series::default();
+        while let Some(series) = store.remove_hours(&after, first_hour).await.unwrap() {
+            after = series;
+        }
+        assert_eq!((counted_by(1).await, counted_by(24).await), (left, 2));
+    }
+}
