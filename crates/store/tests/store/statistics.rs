@@ -211,7 +211,7 @@ pub async fn cleaning_waits_for_the_count_keeps_the_sums_and_leaves_no_fact(url:
 pub async fn removing_hours_leaves_the_days_and_the_later_hours(url: &str) {
     let store = open(url).await;
     let done = ended(1, Completed, 5);
-    save(&store, &done, (1, 1, 1)).await;
+    assert_eq!(save(&store, &done, (1, 1, 1)).await, Saved::Durable);
     count(&store).await;
     let hour = model::hour_of(done.id.created_at());
     let counted_by = async |span: i64| {
