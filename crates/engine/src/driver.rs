@@ -70,6 +70,8 @@ pub(crate) struct Driver {
     clean_ups: JoinSet<()>,
     /// Answered after the next save.
     replies: Vec<Reply>,
+    /// Answered once the instance has ended.
+    aborts: Vec<Reply>,
     waiters: Vec<Reply>,
 }
 
@@ -118,17 +120,25 @@ pub(crate) async fn run(
             .await
         }
     };
-    let outcome = match outcome {
-        Ok(mut driver) => driver.drive(&mut inbox).await,
-        Err(error) => Err(error),
-    };
-    if let Err(error) = outcome {
-        engine.mailboxes().remove(&id);
-        while let Ok(message) = inbox.try_recv() {
-            if let Message::Order(_, reply) = message {
-                let _ = reply.send(Err(error.clone()));
+    let (error, mut unanswered) = match outcome {
+        Ok(mut driver) => match driver.drive(&mut inbox).await {
+            Ok(()) => return,
+            Err(error) => {
+                driver.replies.append(&mut driver.aborts);
+                (error, driver.replies)
             }
+        },
+        Err(error) => (error, Vec::new()),
+    };
+    // Before any answer, so that an order that is given again finds a new driver.
+    engine.mailboxes().remove(&id);
+    while let Ok(message) = inbox.try_recv() {
+        if let Message::Order(_, reply) = message {
+            unanswered.push(reply);
         }
+    }
+    for reply in unanswered {
+        let _ = reply.send(Err(error.clone()));
     }
 }
 
@@ -164,6 +174,7 @@ impl Driver {
             former_owner: stored.lease.owner,
             clean_ups: JoinSet::new(),
             replies: Vec::new(),
+            aborts: Vec::new(),
             waiters: Vec::new(),
         }
     }
@@ -228,7 +239,7 @@ impl Driver {
             Message::Order(order, reply) => {
                 let waits_for_end = matches!(order, Order::Abort { .. });
                 match Box::pin(self.obey(order)).await {
-                    Ok(()) if waits_for_end => self.waiters.push(reply),
+                    Ok(()) if waits_for_end => self.aborts.push(reply),
                     Ok(()) => self.replies.push(reply),
                     Err(error) => drop(reply.send(Err(error))),
                 }
@@ -287,12 +298,7 @@ impl Driver {
         }
         let transition = std::mem::take(&mut self.unsaved);
         if transition.changed {
-            if let Err(error) = self.save(transition).await {
-                for reply in self.replies.drain(..) {
-                    let _ = reply.send(Err(error.clone()));
-                }
-                return Err(error);
-            }
+            self.save(transition).await?;
             self.engine.queue.update(&self.instance, limit.flatten());
         }
         if self.is_ours() {
@@ -301,6 +307,7 @@ impl Driver {
         }
         if !self.instance.state.is_live() {
             self.finish_clean_ups().await;
+            self.replies.append(&mut self.aborts);
             self.replies.append(&mut self.waiters);
         }
         while let Some(reply) = self.replies.pop() {

@@ -212,10 +212,21 @@ impl Engine {
         tokio::spawn(async move {
             let answer = match engine.errand(owner, Errand::Order(id, order.clone())).await {
                 Some(answer) => answer.map(|view| view.expect("an order is answered with a view")),
-                None => engine.ask_after_takeover(id, order).await,
+                None => match engine.ask_after_takeover(id, order.clone()).await {
+                    // Each node that is left tries the takeover, and this one may have lost.
+                    Err(_) if engine.is_held_elsewhere(id).await => {
+                        engine.ask_after_takeover(id, order).await
+                    }
+                    answer => answer,
+                },
             };
             let _ = reply.send(answer);
         });
+    }
+
+    async fn is_held_elsewhere(&self, id: InstanceId) -> bool {
+        let stored = self.stored(id).await;
+        stored.is_ok_and(|it| it.lease.owner != self.owners.me)
     }
 
     async fn ask_after_takeover(
