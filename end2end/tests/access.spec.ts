@@ -114,7 +114,9 @@ test("everything stays under the base path of a proxy", async ({ page, reprise }
     await page.goto(proxy.url + path);
     const addresses = (await page.content()).match(/(?<= (href|src|action)=")[^"]*/g) ?? [];
     expect(addresses.length).toBeGreaterThan(2);
-    expect(addresses.filter((address) => !address.startsWith("/etl/"))).toEqual(["#main"]);
+    const outside = addresses.filter((address) => !address.startsWith("/etl/"));
+    // The page for a wrong address has no navigation to skip.
+    expect(outside, path).toEqual(path === "/nowhere" ? [] : ["#main"]);
   }
   await reprise.runUntil("completed", QUICK);
   await expect(page.getByRole("link", { name: "quick" })).toBeVisible();

@@ -98,14 +98,7 @@ async fn pages_hold_each_match_once_and_a_bulk_order_takes_the_same(mut site: Si
     assert_eq!(ids(&aborted), [fragile[1], fragile[3]]);
 
     let file = site
-        .reprise(&[
-            "instances",
-            "--csv",
-            "--state",
-            "aborted",
-            "--sort",
-            "-duration",
-        ])
+        .reprise(&["instances", "--csv", "--state", "aborted"])
         .ok();
     let lines: Vec<_> = file.lines().collect();
     assert_eq!(lines.len(), 3, "{file}");

@@ -107,7 +107,7 @@ impl Crawl<'_> {
         };
         let (path, query) = address.split_once('?').unwrap_or((address, ""));
         let keys = form_urlencoded::parse(query.as_bytes()).map(|(key, value)| match &*key {
-            "dialog" | "action" | "tab" => format!("{key}={value}"),
+            "dialog" | "action" | "tab" | "do" => format!("{key}={value}"),
             _ => key.into_owned(),
         });
         for key in [String::new()].into_iter().chain(keys) {

@@ -33,6 +33,7 @@ fn unescaped(text: &str) -> String {
 pub fn links_and_forms(page: &str) -> (Vec<String>, Vec<Form>) {
     let (mut links, mut forms) = (Vec::new(), Vec::new());
     let (mut form, mut dialog, mut in_button) = (Form::default(), None, false);
+    let mut awaits_option = false;
     for (tag, text) in page.split('<').filter_map(|part| part.split_once('>')) {
         let attribute = |name: &str| {
             let rest = tag.split_once(&format!(" {name}=\""))?.1;
@@ -61,14 +62,16 @@ pub fn links_and_forms(page: &str) -> (Vec<String>, Vec<Form>) {
             ("input", Some(name)) if has("checked") || has("required") => {
                 form.fields.push((name, value.unwrap_or("on".into())))
             }
-            ("textarea", Some(name)) => form.fields.push((name, unescaped(text))),
-            ("select", Some(name)) => form.fields.push((name, String::new())),
-            ("option", _) => {
-                if let Some((_, chosen)) = form
-                    .fields
-                    .last_mut()
-                    .filter(|it| it.1.is_empty() || has("selected"))
-                {
+            ("textarea", Some(name)) => {
+                let text = text.strip_prefix('\n').unwrap_or(text);
+                form.fields.push((name, unescaped(text)));
+            }
+            ("select", Some(name)) => {
+                form.fields.push((name, String::new()));
+                awaits_option = true;
+            }
+            ("option", _) if std::mem::take(&mut awaits_option) || has("selected") => {
+                if let Some((_, chosen)) = form.fields.last_mut() {
                     *chosen = value.unwrap_or_default();
                 }
             }
