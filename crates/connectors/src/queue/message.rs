@@ -99,10 +99,16 @@ pub fn check_size(body_bytes: usize) -> crate::fault::Result<()> {
     if body_bytes <= MAX_RECORD_BYTES {
         return Ok(());
     }
-    Err(crate::fault::refused(format!(
-        "A message has {} bytes, which is over the limit of {} MiB. It is still in the queue. Move \
-         it to another one, then recover.",
+    Err(left_in_queue(&format!(
+        "A message has {} bytes, which is over the limit of {} MiB",
         model::grouped(body_bytes as u64),
         MAX_RECORD_BYTES >> 20
     )))
+}
+
+/// It is not tried again by itself, which would only use up the message's deliveries.
+pub fn left_in_queue(fault: &str) -> model::Failure {
+    crate::fault::refused(format!(
+        "{fault}. It is still in the queue. Move it to another one, then recover."
+    ))
 }

@@ -2,17 +2,19 @@
 
 use connectors::test_connection;
 use fe2o3_amqp::sasl_profile::SaslProfile;
-use fe2o3_amqp::types::messaging::Message;
-use fe2o3_amqp::types::primitives::LazyValue;
+use fe2o3_amqp::types::messaging::{
+    AmqpValue, Footer, Message, MessageAnnotations, SerializableBody,
+};
+use fe2o3_amqp::types::primitives::{LazyValue, Symbol, Value};
 use fe2o3_amqp::{Connection, Sender, Session};
-use model::FailureClass;
+use model::{FailureClass, MessageFormat};
 use testkit::{QueueKind, RabbitMq};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
 
 use crate::changes_mysql_rig::at;
-use crate::queue_faults::direct;
-use crate::queue_rig::rejects_of;
+use crate::queue_faults::{direct, through};
+use crate::queue_rig::{rejects_of, with_options};
 use crate::rig::{Edit, Rig, run};
 
 /// Stands in for a broker whose log-in ends with this code.
@@ -60,8 +62,26 @@ fn nested_lists(depth: usize) -> Vec<u8> {
     (0..depth).fold(vec![0x40], |inner, _| compound(0xD0, 1, &inner))
 }
 
-async fn publish(queue: &str, bodies: &[Vec<u8>]) {
-    let socket = TcpStream::connect(("127.0.0.1", RabbitMq::shared().port())).await;
+fn message(body: &[u8]) -> Message<AmqpValue<LazyValue>> {
+    let value: LazyValue = serde_amqp::from_slice(body).unwrap();
+    Message::builder().value(value).build()
+}
+
+fn annotated(id: u8, note: &[u8], levels: usize) -> Message<AmqpValue<LazyValue>> {
+    let nested = (0..levels).fold(Value::Null, |inner, _| Value::List(vec![inner]));
+    let annotations = MessageAnnotations::builder().insert(Symbol::from("x-trail"), nested);
+    Message {
+        message_annotations: Some(annotations.build()),
+        ..message(&with_note(id, note))
+    }
+}
+
+async fn publish<B: SerializableBody>(
+    broker: &RabbitMq,
+    queue: &str,
+    messages: impl IntoIterator<Item = Message<B>>,
+) {
+    let socket = TcpStream::connect(("127.0.0.1", broker.port())).await;
     let opening = Connection::builder()
         .container_id("publisher")
         .hostname("localhost")
@@ -75,10 +95,8 @@ async fn publish(queue: &str, bodies: &[Vec<u8>]) {
     let address = format!("/queues/{}", queue.replace(' ', "%20"));
     let sender = Sender::attach(&mut session, "publisher", address).await;
     let mut sender = sender.unwrap();
-    for body in bodies {
-        let value: LazyValue = serde_amqp::from_slice(body).unwrap();
-        let sent = sender.send(Message::builder().value(value).build()).await;
-        assert!(sent.unwrap().is_accepted());
+    for message in messages {
+        assert!(sender.send(message).await.unwrap().is_accepted());
     }
 }
 
@@ -94,7 +112,12 @@ async fn a_body_of_maps_and_lists_is_json_unless_it_is_too_deep_to_decode() {
         with_note(3, &mixed),
         with_note(4, &nested_lists(63)),
     ];
-    publish(&queue.name, &bodies).await;
+    publish(
+        RabbitMq::shared(),
+        &queue.name,
+        bodies.map(|it| message(&it)),
+    )
+    .await;
     let load = || direct(&rig, &queue, 1).ruled(|rules| rules.max_rejects = 2);
     run(load()).await.assert_done();
     let deepest = format!("{}null{}", "[".repeat(63), "]".repeat(63));
@@ -119,7 +142,12 @@ async fn a_body_with_keys_within_keys_is_a_reject_and_does_not_fill_the_memory()
         with_note(1, &doubling),
         with_note(2, &null_under(nested_lists(2))),
     ];
-    publish(&queue.name, &bodies).await;
+    publish(
+        RabbitMq::shared(),
+        &queue.name,
+        bodies.map(|it| message(&it)),
+    )
+    .await;
     let load = || direct(&rig, &queue, 1).ruled(|rules| rules.max_rejects = 1);
     run(load()).await.assert_done();
     assert_eq!(rig.select("note", "t").await, [r#"{"[[null]]":null}"#]);
@@ -127,4 +155,57 @@ async fn a_body_with_keys_within_keys_is_a_reject_and_does_not_fill_the_memory()
     assert_eq!(rejects.len(), 1);
     assert!(rejects[0].reason.contains("key of more than 2 levels"));
     assert_eq!(queue.depth(), 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_message_with_annotations_too_deep_to_decode_fails_the_task_and_stays_in_the_queue() {
+    // The longer note takes several frames.
+    for (length, levels) in [(1, 60), (1, 70), (1 << 20, 60), (1 << 20, 70)] {
+        let (rig, queue) = (Rig::sqlite(), RabbitMq::shared().queue(QueueKind::Classic));
+        rig.execute("CREATE TABLE t (id bigint, note text)").await;
+        let note = "n".repeat(length);
+        let sent = annotated(1, &serde_amqp::to_vec(&note).unwrap(), levels);
+        publish(RabbitMq::shared(), &queue.name, [sent]).await;
+        let outcome = run(direct(&rig, &queue, 1)).await;
+        let written = rig.select("note", "t").await;
+        if levels < 64 {
+            outcome.assert_done();
+            assert_eq!((written, queue.depth()), (vec![note], 0));
+        } else {
+            outcome.assert_refused(&["more than 64 levels", "still in the queue"]);
+            assert_eq!((written.len(), queue.depth()), (0, 1));
+        }
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn text_and_lists_that_take_several_frames_arrive_whole() {
+    let (rig, queue) = (Rig::sqlite(), RabbitMq::shared().queue(QueueKind::Classic));
+    rig.execute("CREATE TABLE t (body text)").await;
+    let long = "é".repeat(1 << 20);
+    let footer = Footer::builder().insert(Symbol::from("x-sum"), Value::Binary(vec![7].into()));
+    let text = Message::builder()
+        .footer(footer.build())
+        .value(long.clone());
+    publish(RabbitMq::shared(), &queue.name, [text.build()]).await;
+    let list = Message::builder().sequence(vec![long.clone(), "end".to_owned()]);
+    publish(RabbitMq::shared(), &queue.name, [list.build()]).await;
+    let load = with_options(direct(&rig, &queue, 1), |it| {
+        it.format = MessageFormat::Text
+    });
+    run(load).await.assert_done();
+    let expected = [format!(r#"["{long}","end"]"#), long];
+    assert!(rig.select("body", "t ORDER BY body").await == expected);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_message_over_the_limit_fails_the_task_and_stays_in_the_queue() {
+    let broker = RabbitMq::start("max_message_size = 100000000");
+    let (rig, queue) = (Rig::sqlite(), broker.queue(QueueKind::Classic));
+    rig.execute("CREATE TABLE t (id bigint)").await;
+    let large = Message::builder().data(vec![b' '; 66 << 20]);
+    publish(&broker, &queue.name, [large.build()]).await;
+    let outcome = run(through(&rig, &queue, broker.port(), 1)).await;
+    outcome.assert_refused(&["limit of 64 MiB", "still in the queue"]);
+    assert_eq!(queue.depth(), 1);
 }

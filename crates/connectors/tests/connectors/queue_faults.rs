@@ -16,7 +16,7 @@ fn filled(kind: QueueKind, messages: u64) -> Queue {
     queue
 }
 
-fn through(rig: &Rig, queue: &Queue, port: u16, attempt: u32) -> Load {
+pub fn through(rig: &Rig, queue: &Queue, port: u16, attempt: u32) -> Load {
     let mut load = rig.attempt(attempt);
     load.mapping().source = Source::Queue {
         broker: connectors::Database {

@@ -1,14 +1,15 @@
 //! An AMQP message's sections as a [`Message`].
 
 use fe2o3_amqp::types::messaging::{self, Body, MessageId};
-use fe2o3_amqp::types::primitives::{LazyValue, Timestamp, Uuid, Value};
+use fe2o3_amqp::types::primitives::{Timestamp, Uuid, Value};
 use serde_json::Value as Json;
 
 use super::depth::check_depth;
+use super::encoded::Encoded;
 use crate::fault::Result;
 use crate::queue::message::{Message, check_size, timestamp_text};
 
-pub fn message_of(amqp: messaging::Message<Body<LazyValue>>) -> Result<Message> {
+pub fn message_of(amqp: messaging::Message<Body<Encoded>>) -> Result<Message> {
     let properties = amqp.properties.unwrap_or_default();
     let own = amqp.application_properties.into_iter().flat_map(|it| it.0);
     let (body, flaw) = match bytes_of(amqp.body) {
@@ -32,7 +33,7 @@ pub fn message_of(amqp: messaging::Message<Body<LazyValue>>) -> Result<Message> 
 }
 
 /// A body of AMQP's own maps and lists becomes JSON. The error has the body as it was encoded.
-fn bytes_of(body: Body<LazyValue>) -> std::result::Result<Vec<u8>, (Vec<u8>, String)> {
+fn bytes_of(body: Body<Encoded>) -> std::result::Result<Vec<u8>, (Vec<u8>, String)> {
     let (values, is_sequence): (Vec<_>, _) = match body {
         Body::Data(sections) => {
             let mut parts = sections.into_iter().map(|data| data.0.into_vec());
@@ -44,11 +45,11 @@ fn bytes_of(body: Body<LazyValue>) -> std::result::Result<Vec<u8>, (Vec<u8>, Str
         Body::Value(value) => (vec![value.0], false),
         Body::Sequence(sections) => (sections.into_iter().flat_map(|it| it.0).collect(), true),
     };
-    let decoded = values.iter().map(|it| decode(it.as_slice()));
+    let decoded = values.iter().map(|it| decode(&it.0));
     let mut decoded = decoded
         .collect::<std::result::Result<Vec<_>, _>>()
         .map_err(|flaw| {
-            let encoded = values.iter().flat_map(LazyValue::as_slice);
+            let encoded = values.iter().flat_map(|it| &it.0);
             (encoded.copied().collect(), flaw)
         })?;
     let value = if is_sequence {

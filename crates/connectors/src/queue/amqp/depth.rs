@@ -9,6 +9,16 @@ const KEY_TOO_DEEP: &str = "its body has a map's key of more than 2 levels";
 const MALFORMED: &str = "its body is not valid AMQP";
 const DESCRIBED: u8 = 0;
 const MAPS: [u8; 2] = [0xC1, 0xD1];
+const SMALL_NUMBER: u8 = 0x53;
+const NUMBER: u8 = 0x80;
+const SHORT_SYMBOL: u8 = 0xA3;
+const SYMBOL: u8 = 0xB3;
+const BODY_CODES: [u8; 3] = [0x75, 0x76, 0x77];
+const BODY_NAMES: [&[u8]; 3] = [
+    b"amqp:data:binary",
+    b"amqp:amqp-sequence:list",
+    b"amqp:amqp-value:*",
+];
 
 type Checked<T> = Result<T, &'static str>;
 
@@ -16,12 +26,61 @@ pub fn check_depth(mut value: &[u8]) -> Checked<()> {
     skip(&mut value, 1, MAX_LEVELS)
 }
 
+/// Whether all of an encoded message but its body may be decoded.
+pub fn has_shallow_sections(mut message: &[u8]) -> bool {
+    while let Some((descriptor, value)) = next_section(&mut message) {
+        if !is_body(descriptor) && check_depth(value).is_err() {
+            return false;
+        }
+    }
+    // What is left is cut short, and its start may be of any depth.
+    message.is_empty()
+}
+
+fn next_section<'v>(message: &mut &'v [u8]) -> Option<(&'v [u8], &'v [u8])> {
+    let mut rest = message.strip_prefix(&[DESCRIBED])?;
+    let section = (whole(&mut rest).ok()?, whole(&mut rest).ok()?);
+    *message = rest;
+    Some(section)
+}
+
+fn is_body(descriptor: &[u8]) -> bool {
+    match descriptor {
+        [SMALL_NUMBER, code] | [NUMBER, 0, 0, 0, 0, 0, 0, 0, code] => BODY_CODES.contains(code),
+        [SHORT_SYMBOL, _, name @ ..] | [SYMBOL, _, _, _, _, name @ ..] => {
+            BODY_NAMES.contains(&name)
+        }
+        _ => false,
+    }
+}
+
+/// Takes one value by its size, without looking into it.
+fn whole<'v>(rest: &mut &'v [u8]) -> Checked<&'v [u8]> {
+    let (start, mut values) = (*rest, 1);
+    while values > 0 {
+        let code = take(rest, 1)?[0];
+        match layout_of(code) {
+            _ if code == DESCRIBED => values += 2,
+            (0x4, _) => {}
+            (layout @ 0x5..=0x9, _) => take(rest, 1 << (layout - 0x5)).map(drop)?,
+            (0xA..=0xF, width) => sized(rest, width).map(drop)?,
+            _ => return Err(MALFORMED),
+        }
+        values -= 1;
+    }
+    Ok(&start[..start.len() - rest.len()])
+}
+
+/// The upper half of a code gives the layout, and with it the width of a size or a count.
+fn layout_of(code: u8) -> (u8, usize) {
+    (code >> 4, if code & 0x10 == 0 { 1 } else { 4 })
+}
+
 /// Passes over a type's code, and `count` values of that type.
 fn skip(rest: &mut &[u8], count: usize, levels: usize) -> Checked<()> {
     let inner = levels.checked_sub(1).ok_or(TOO_DEEP);
     let code = take(rest, 1)?[0];
-    // The upper half of a code gives the layout, and with it the width of a size or a count.
-    let (layout, width) = (code >> 4, if code & 0x10 == 0 { 1 } else { 4 });
+    let (layout, width) = layout_of(code);
     match layout {
         _ if code == DESCRIBED => skip(rest, 1, inner?).and_then(|()| skip(rest, count, inner?)),
         0x4 => Ok(()),

@@ -1,6 +1,7 @@
 //! A connection, a session and a receiving link, and what their errors mean.
 
 use std::fmt::Display;
+use std::sync::Arc;
 use std::time::Duration;
 
 use fe2o3_amqp::connection::{ConnectionHandle, OpenError};
@@ -18,8 +19,10 @@ use model::{Failure, FailureClass};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tokio::time::timeout;
 
+use super::screen::Seen;
 use super::socket::{Address, Socket};
 use crate::fault::{Result, refused};
+use crate::queue::message::left_in_queue;
 use crate::request::Database;
 
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
@@ -34,6 +37,7 @@ pub struct Link {
     session: SessionHandle<()>,
     pub receiver: Receiver,
     address: Address,
+    seen: Arc<Seen>,
 }
 
 fn lost(address: &Address, cause: &dyn Display) -> Failure {
@@ -53,12 +57,14 @@ async fn in_time<T>(
     timeout(wait, work).await.unwrap_or_else(|_| silence())
 }
 
-/// Also says whether the broker is RabbitMQ.
-async fn connect(broker: &Database, address: &Address) -> Result<(ConnectionHandle<()>, bool)> {
+async fn connect(
+    broker: &Database,
+    address: &Address,
+) -> Result<(ConnectionHandle<()>, Arc<Seen>)> {
     let socket = Socket::open(address, broker)
         .await?
         .map_err(|it| lost(address, &it))?;
-    let is_rabbit = socket.is_rabbit.clone();
+    let seen = socket.screen.seen.clone();
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let log_in = match (address.url.username(), &broker.password) {
         ("", _) if broker.client_key.is_some() => SaslProfile::External,
@@ -86,7 +92,7 @@ async fn connect(broker: &Database, address: &Address) -> Result<(ConnectionHand
         )),
         error => lost(address, &error),
     })?;
-    Ok((connection, is_rabbit.get().is_some()))
+    Ok((connection, seen))
 }
 
 fn not_logged_in(address: &Address, code: SaslCode) -> Failure {
@@ -109,14 +115,14 @@ fn not_logged_in(address: &Address, code: SaslCode) -> Failure {
 pub async fn describe(broker: &Database) -> Result<String> {
     let address = Address::of(broker)?;
     let describe = async {
-        let (mut connection, is_rabbit) = connect(broker, &address).await?;
+        let (mut connection, seen) = connect(broker, &address).await?;
         // A virtual host that is refused shows only now.
         let mut session = Session::begin(&mut connection)
             .await
             .map_err(|it| lost(&address, &it))?;
         let _ = session.end().await;
         let _ = connection.close().await;
-        let kind = if is_rabbit {
+        let kind = if seen.is_rabbit() {
             "RabbitMQ"
         } else {
             "an AMQP 1.0 broker"
@@ -143,11 +149,11 @@ impl Link {
     }
 
     async fn attach(broker: &Database, queue: &str, address: &Address) -> Result<Self> {
-        let (mut connection, is_rabbit) = connect(broker, address).await?;
+        let (mut connection, seen) = connect(broker, address).await?;
         let mut session = Session::begin(&mut connection)
             .await
             .map_err(|it| lost(address, &it))?;
-        let node = match is_rabbit && !queue.starts_with("/queues/") {
+        let node = match seen.is_rabbit() && !queue.starts_with("/queues/") {
             true => format!("/queues/{}", utf8_percent_encode(queue, NON_ALPHANUMERIC)),
             false => queue.to_owned(),
         };
@@ -170,19 +176,21 @@ impl Link {
             session,
             receiver,
             address: address.clone(),
+            seen,
         })
     }
 
     pub fn lost(&self, cause: &dyn Display) -> Failure {
-        lost(&self.address, cause)
+        match self.seen.unfit.get() {
+            Some(unfit) => unfit.failure(),
+            None => lost(&self.address, cause),
+        }
     }
 
     pub fn unreceived(&self, error: &fe2o3_amqp::link::RecvError) -> Failure {
         match error {
-            // Trying again by itself would only use up the message's deliveries.
-            fe2o3_amqp::link::RecvError::MessageDecode(cause) => refused(format!(
-                "The broker at {} sent a message whose header or properties are not valid AMQP: {}. It \
-                 is still in the queue. Move it to another one, then recover.",
+            fe2o3_amqp::link::RecvError::MessageDecode(cause) => left_in_queue(&format!(
+                "The broker at {} sent a message whose header or properties are not valid AMQP: {}",
                 self.address, cause.source
             )),
             error => self.lost(error),

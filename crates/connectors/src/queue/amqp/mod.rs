@@ -2,18 +2,20 @@
 
 mod content;
 mod depth;
+mod encoded;
 mod link;
+mod screen;
 mod socket;
 
 use std::time::Duration;
 
 use fe2o3_amqp::link::delivery::DeliveryInfo;
 use fe2o3_amqp::types::messaging::Body;
-use fe2o3_amqp::types::primitives::LazyValue;
 use futures_util::FutureExt;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
+use self::encoded::Encoded;
 use self::link::Link;
 pub use self::link::describe;
 use super::broker::{Acknowledge, Broker, RECEIVE_BYTES, Wanted};
@@ -82,7 +84,7 @@ impl AmqpQueue {
             tokio::select! {
                 biased;
                 Some(batch) = self.committed.recv() => link.accept(batch).await?,
-                delivery = link.receiver.recv::<Body<LazyValue>>() => break delivery,
+                delivery = link.receiver.recv::<Body<Encoded>>() => break delivery,
                 () = &mut waited => return Ok(()),
             }
         };

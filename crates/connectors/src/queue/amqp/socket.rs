@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use model::TlsMode;
@@ -17,11 +17,9 @@ use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
 use url::Url;
 
+use super::screen::Screen;
 use crate::fault::{Result, refused};
 use crate::request::Database;
-
-/// The broker names itself within this many bytes.
-const GREETING_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub struct Address {
@@ -60,12 +58,10 @@ impl fmt::Display for Address {
     }
 }
 
-/// The client library does not say what the broker calls itself, so this watches its greeting.
 #[derive(Debug)]
 pub struct Socket {
     stream: Either<TcpStream, Box<TlsStream<TcpStream>>>,
-    greeting: Vec<u8>,
-    pub is_rabbit: Arc<OnceLock<()>>,
+    pub screen: Screen,
 }
 
 impl Socket {
@@ -94,8 +90,7 @@ impl Socket {
             }
             opened => Ok(opened.map(|stream| Self {
                 stream,
-                greeting: Vec::new(),
-                is_rabbit: Arc::default(),
+                screen: Screen::default(),
             })),
         }
     }
@@ -136,14 +131,11 @@ impl AsyncRead for Socket {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        let before = buffer.filled().len();
-        ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
-        if self.greeting.len() < GREETING_BYTES {
-            self.greeting
-                .extend(buffer.filled()[before..].iter().take(GREETING_BYTES));
-            if memchr::memmem::find(&self.greeting, b"RabbitMQ").is_some() {
-                self.is_rabbit.get_or_init(|| ());
-            }
+        if self.screen.seen.unfit.get().is_none() {
+            let before = buffer.filled().len();
+            ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
+            let admitted = self.screen.admit(&buffer.filled()[before..]);
+            buffer.set_filled(before + admitted);
         }
         Poll::Ready(Ok(()))
     }
