@@ -2,20 +2,14 @@
 
 use std::collections::HashMap;
 
+use model::loosely;
+
 use crate::fault::{Result, refused, shown};
 use crate::field::Field;
 use crate::sink::{Column, Table};
 
 const MIN_SIMILARITY: f64 = 0.8;
 const MAX_LISTED_NAMES: usize = 30;
-
-/// `Order ID`, `order_id` and `OrderId` are one name.
-pub fn loosely(name: &str) -> String {
-    let kept = name
-        .chars()
-        .filter(|it| !it.is_whitespace() && !matches!(it, '_' | '-'));
-    kept.flat_map(char::to_lowercase).collect()
-}
 
 /// Names among which one is found by its exact spelling, or else [`loosely`].
 pub struct Names<'a> {

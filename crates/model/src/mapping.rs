@@ -310,3 +310,11 @@ words! {
     /// Whether `commit_rows` counts the rows read or the rows written.
     CommitType { Source = "source", Target = "target" }
 }
+
+/// As fields are matched to columns: `Order ID`, `order_id` and `OrderId` are one name.
+pub fn loosely(name: &str) -> String {
+    let kept = name
+        .chars()
+        .filter(|it| !it.is_whitespace() && !matches!(it, '_' | '-'));
+    kept.flat_map(char::to_lowercase).collect()
+}

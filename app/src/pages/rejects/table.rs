@@ -37,7 +37,7 @@ pub fn view(rejects: &[Reject], address: &Address) -> AnyView {
 
 /// A refusal may name several columns, and names them as the target does.
 pub fn is_blamed(reject: &Reject, field: &RejectValue) -> bool {
-    let is_named = |column: &str| column.eq_ignore_ascii_case(&field.name);
+    let is_named = |column: &str| model::loosely(column) == model::loosely(&field.name);
     let column = reject.column.as_deref();
     column.is_some_and(|column| is_named(column) || column.split(", ").any(is_named))
 }

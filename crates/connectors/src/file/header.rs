@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use model::{Failure, FileOptions, counted};
+use model::{Failure, FileOptions, counted, loosely};
 
 use super::title::is_empty_row;
 use crate::batch::{Cell, Form, Part, Unit};
 use crate::fault::{Result, shown};
 use crate::field::{Field, Typing};
-use crate::matching::loosely;
 use crate::source::{Destination, Source};
 
 pub struct Header {

@@ -2,9 +2,10 @@
 
 use std::borrow::Cow;
 
+use model::loosely;
+
 use super::message::Message;
 use super::object::Object;
-use crate::matching::loosely;
 
 /// The value of `message_key`, or else the message's id.
 pub fn id_of<'m>(message: &'m Message, message_key: Option<&str>) -> Option<Cow<'m, [u8]>> {

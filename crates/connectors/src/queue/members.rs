@@ -6,10 +6,12 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
+use model::loosely;
+
 use super::object::{Object, push_json};
 use crate::batch::BatchBuffer;
 use crate::fault::shown;
-use crate::matching::{Names, loosely};
+use crate::matching::Names;
 use crate::reject::Refusal;
 
 const MAX_FIELDS: usize = 1000;

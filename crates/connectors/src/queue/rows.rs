@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use model::{MessageFormat, QueueOptions};
+use model::{MessageFormat, QueueOptions, loosely};
 
 use super::members::{Members, OtherFields, Reading, Standing};
 use super::message::{MESSAGE_FIELDS, Message, message_fields};
@@ -10,7 +10,6 @@ use super::object::{Object, push_json};
 use crate::batch::{Batch, BatchBuffer, BatchEnd, Cell, Form, Part, Refused, Unit};
 use crate::fault::Result;
 use crate::field::{DataType, Field, Typing};
-use crate::matching::loosely;
 use crate::reject::Refusal;
 use crate::request::Site;
 use crate::source::Destination;

@@ -79,10 +79,11 @@ fn check_key(reader: &mut Reader<'_>, fields: &Fields<'_>, key: &[String], colum
     let Some(node) = fields.get("key").filter(|_| !columns.is_empty()) else {
         return;
     };
-    // Columns are matched as loosely as this when the load runs.
-    let loose = |name: &str| name.replace([' ', '_', '-'], "").to_lowercase();
-    let given: Vec<_> = columns.iter().map(|name| loose(name)).collect();
-    for name in key.iter().filter(|name| !given.contains(&loose(name))) {
+    let given: Vec<_> = columns.iter().map(|name| model::loosely(name)).collect();
+    for name in key
+        .iter()
+        .filter(|name| !given.contains(&model::loosely(name)))
+    {
         let advice = "Add it there, or use the name that `columns` gives it.";
         reader.report(
             node,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use model::Failure;
+use model::{Failure, loosely};
 
 use super::keys::Keys;
 use super::records::{Record, Records};
@@ -10,7 +10,6 @@ use crate::batch::{BatchEnd, Part};
 use crate::fault::Result;
 use crate::field::{Field, Typing};
 use crate::file::limits::{MAX_FIELDS, too_many_fields};
-use crate::matching::loosely;
 use crate::source::Destination;
 
 /// Keys that no expression reads are kept only to make rejects whole.
