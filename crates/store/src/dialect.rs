@@ -61,6 +61,7 @@ impl Dialect {
                 include_str!("../../../migrations/sqlite/0012_webhook.sql"),
                 include_str!("../../../migrations/sqlite/0013_nodes.sql"),
                 include_str!("../../../migrations/sqlite/0014_node_files.sql"),
+                include_str!("../../../migrations/sqlite/0015_ended_short.sql"),
             ],
             Self::Postgres => &[
                 include_str!("../../../migrations/postgres/0001_start.sql"),
@@ -77,6 +78,7 @@ impl Dialect {
                 include_str!("../../../migrations/postgres/0012_webhook.sql"),
                 include_str!("../../../migrations/postgres/0013_nodes.sql"),
                 include_str!("../../../migrations/postgres/0014_node_files.sql"),
+                include_str!("../../../migrations/postgres/0015_ended_short.sql"),
             ],
         }
     }

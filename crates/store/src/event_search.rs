@@ -39,12 +39,15 @@ impl Store {
         let mut events = Vec::new();
         // Down to here, every table has been read.
         let mut horizon = None;
+        let mut after = search.after;
         for walk in Walk::all(search) {
-            let after = horizon.map_or(search.after, |id| id - 1);
             let end = walk.end_of_reach(&self.reads, after).await?;
             let found = walk.read(&self.reads, end.unwrap_or(after)).await?;
-            if found.len() <= limit {
-                horizon = end.map(|id| id + 1).or(horizon);
+            match (found.get(limit), end) {
+                // The page is full by here, so nothing older can be on it.
+                (Some(beyond), _) => after = beyond.id.0,
+                (None, Some(end)) => (after, horizon) = (end, Some(end + 1)),
+                (None, None) => {}
             }
             events.extend(found);
         }

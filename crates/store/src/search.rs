@@ -193,7 +193,7 @@ impl<'a> Search<'a> {
             } else {
                 ""
             };
-            // Nearly all instances are completed, so any other state narrows more than a workflow.
+            // Nearly all instances are completed, so a live state narrows more than a workflow.
             let rest = match (state, &self.filter.workflow) {
                 (None, None) => String::new(),
                 (None, Some(_)) => " AND workflow = $3".into(),
@@ -201,7 +201,10 @@ impl<'a> Search<'a> {
                 (Some(InstanceState::Completed), Some(_)) => {
                     format!(" AND {} AND workflow = $3", is_completed())
                 }
-                (Some(state), Some(_)) => format!(" AND state = '{state}' AND workflow || '' = $3"),
+                (Some(state), Some(_)) if state.is_live() => {
+                    format!(" AND state = '{state}' AND workflow || '' = $3")
+                }
+                (Some(state), Some(_)) => format!(" AND state = '{state}' AND workflow = $3"),
             };
             let rest = match self.filter.took.map(|band| band as i64) {
                 None => rest,
