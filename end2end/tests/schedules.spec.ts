@@ -103,6 +103,30 @@ tasks: [{ name: work, command: sleep 300 }]
   await expect(page.getByRole("region", { name: "History" })).toContainText("1 instance had not ended");
 });
 
+test("many schedules are searched and paged, and a pause keeps the place", async ({ page, open, reprise }) => {
+  await reprise.deploy(REPORT);
+  for (let number = 100; number <= 202; number++) {
+    await reprise.api("POST", "/schedules", { workflow: "report", name: `s${number}`, cron: "0 0 29 2 *" });
+  }
+  const rows = page.locator("#schedules tbody tr");
+  await open("/manage/schedules");
+  await expect(rows).toHaveCount(100);
+  await page.getByRole("link", { name: "Next", exact: true }).click();
+  await press(page, "Pause report:s201");
+  await expect(rows).toContainText(["s200", "Paused", "s202"]);
+  await expect(rows).toHaveCount(3);
+
+  const search = async (words: string): Promise<void> => {
+    await page.getByLabel("Name, time or state").fill(words);
+    await press(page, "Search");
+  };
+  await search("REPORT paused");
+  await expect(rows).toContainText(["report:s201"]);
+  await expect(rows).toHaveCount(1);
+  await search("s300");
+  await expect(page.getByText("No schedule matches")).toBeVisible();
+});
+
 test("with no workflow, the dialogs say to deploy one first", async ({ page, open }) => {
   for (const [label, title] of [
     ["New schedule", "New Schedule"],

@@ -11,6 +11,7 @@ pub mod holds;
 pub mod instance_filter;
 pub mod lacks;
 pub mod layout;
+pub mod listing;
 pub mod mail;
 pub mod navigator;
 pub mod period;

@@ -257,12 +257,11 @@ pub struct WorkflowView {
 }
 
 impl WorkflowView {
-    /// Each word of `search` is in its name, a task's name or its folder, in any letter case.
+    /// Searches its name, its tasks' names and its folder.
     pub fn matches(&self, search: &str) -> bool {
         let tasks = self.tasks.iter().map(|task| &task.name);
         let texts = tasks.chain([&self.name, &self.dir, &self.folder]);
-        let has = |word| texts.clone().any(|it| it.to_lowercase().contains(word));
-        search.to_lowercase().split_whitespace().all(has)
+        crate::has_words(&texts.map(String::as_str).collect::<Vec<_>>(), search)
     }
 }
 

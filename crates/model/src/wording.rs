@@ -115,3 +115,9 @@ pub fn saving(receipt: &Receipt) -> Option<String> {
     let rows = counted(receipt.saved_rows, "row");
     (receipt.saved_rows > 0).then(|| format!("Recovery saved reading {rows} again{time}."))
 }
+
+/// Each word of `search` is in one of the texts, in any letter case.
+pub fn has_words(texts: &[&str], search: &str) -> bool {
+    let has = |word| texts.iter().any(|it| it.to_lowercase().contains(word));
+    search.to_lowercase().split_whitespace().all(has)
+}

@@ -6,7 +6,7 @@ use model::{
     StoppedWorkflow, grouped,
 };
 
-use super::{drawing, link, search_form};
+use super::{drawing, link, search_box};
 use crate::{
     components::{
         layout::{Column, Panel, Table},
@@ -68,7 +68,7 @@ pub fn content(graph: &DependencyGraph, impact: &Impact) -> AnyView {
                 <a class="crumb" href=Link::dependencies().href()>"Dependencies"</a>
                 <h1>{name.clone()}</h1>
             </div>
-            <div class="actions filters">{search_form("")} {page}</div>
+            <div class="actions filters">{search_box("")} {page}</div>
         </header>
         <div id="answer"><Notice severity text /></div>
         {panels.into_any()}

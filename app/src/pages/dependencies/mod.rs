@@ -10,6 +10,7 @@ use model::{DependencyGraph, Part, PartId, PartKind, counted, grouped};
 use crate::{
     components::{
         layout::{Column, Empty, Panel, Table},
+        listing::search_form,
         navigator::Place,
         shell::Screen,
         status::capitalized,
@@ -59,22 +60,12 @@ pub async fn show(Query(query): Query<Draft>) -> Result<Response, Failed> {
     screen.respond().await
 }
 
-fn search_form(search: &str) -> AnyView {
-    view! {
-        <form class="actions" role="search" method="get" action=Link::dependencies().path()>
-            <input type="search" name="search" value=search.to_owned() placeholder="Name or kind" aria-label="Workflow, connection or node" />
-            <button class="button">"Search"</button>
-        </form>
-    }
-    .into_any()
+fn search_box(search: &str) -> AnyView {
+    search_form(&Link::dependencies(), search, "Name or kind", None)
 }
 
 fn overview(graph: &DependencyGraph, search: &str) -> AnyView {
-    let words = search.to_lowercase();
-    let matches = |part: &&Part| {
-        let text = format!("{} {}", part.id.kind, part.id.name.to_lowercase());
-        words.split_whitespace().all(|word| text.contains(word))
-    };
+    let matches = |part: &&Part| model::has_words(&[part.id.kind.as_str(), &part.id.name], search);
     let mut found: Vec<_> = graph.parts.iter().filter(matches).collect();
     found.sort_by_key(|part| std::cmp::Reverse(part.stops));
     let body = if graph.dependencies.is_empty() {
@@ -92,7 +83,7 @@ fn overview(graph: &DependencyGraph, search: &str) -> AnyView {
                 <h1>"Dependencies"</h1>
                 <p class="muted">"Choose a workflow, a connection or a node to see what stops if it goes down."</p>
             </div>
-            {search_form(search)}
+            {search_box(search)}
         </header>
         {body}
     }

@@ -17,7 +17,8 @@ use serde::Deserialize;
 
 use crate::{
     components::{
-        dialog::Dialog, field::Field, navigator::Place, shell::Screen, usage::DeleteDialog,
+        dialog::Dialog, field::Field, listing::Listing, navigator::Place, shell::Screen,
+        usage::DeleteDialog,
     },
     web::{
         context::{caller, service},
@@ -37,6 +38,10 @@ pub struct Selection {
     cancel: Option<RangeId>,
     pause: Option<String>,
     resume: Option<String>,
+    #[serde(default)]
+    search: String,
+    #[serde(default)]
+    after: String,
 }
 
 /// What the open dialog is about.
@@ -75,16 +80,25 @@ pub async fn act(
             Err(error) => page(id, &selection, Some(draft.refused(error))).await,
         };
     }
-    Ok(address(id).redirect())
-}
-
-fn address(id: Option<&str>) -> Link {
-    id.map_or_else(Link::schedules, Link::schedule)
+    Ok(selection.address(id).redirect())
 }
 
 impl Selection {
+    fn listing(&self) -> Listing<'_> {
+        Listing {
+            whole: Link::schedules(),
+            search: &self.search,
+            after: &self.after,
+        }
+    }
+
+    /// The page with no dialog open.
+    fn address(&self, id: Option<&str>) -> Link {
+        id.map_or_else(|| self.listing().address(), Link::schedule)
+    }
+
     fn link(&self, id: Option<&str>) -> Link {
-        let link = address(id).with_some("dialog", self.dialog.as_ref());
+        let link = self.address(id).with_some("dialog", self.dialog.as_ref());
         link.with_some("workflow", self.workflow.as_ref())
     }
 
@@ -144,12 +158,13 @@ async fn page(
         None => overview::content(
             &service.schedules(&caller).await?,
             &service.ranges(&caller).await?,
+            &selection.listing(),
         ),
     };
     let screen = Screen {
         title: id.unwrap_or("Schedules").to_owned(),
         place: Place::Schedules,
-        address: address(id),
+        address: selection.address(id),
         content,
         dialogs,
         refused,

@@ -6,6 +6,7 @@ use crate::{
     components::{
         dialog::ViewButton,
         layout::{Column, Empty, Table},
+        listing::{Listing, search_form},
         status::State,
     },
     web::{context::may_operate, link::Link},
@@ -19,8 +20,12 @@ const COLUMNS: &[Column] = &[
     Column::Actions,
 ];
 
-pub fn content(schedules: &[ScheduleView], ranges: &[RangeView]) -> AnyView {
+/// `schedules` are sorted by id.
+pub fn content(schedules: &[ScheduleView], ranges: &[RangeView], listing: &Listing) -> AnyView {
     const EXAMPLE: &str = "schedule: { cron: \"30 2 * * *\", timezone: Europe/Paris }";
+    let (search, here) = (listing.search, listing.address());
+    let found = schedules.iter().filter(|it| matches(it, search));
+    let (shown, pager) = listing.page(found, |it| &it.id);
     let list = if schedules.is_empty() {
         view! {
             <Empty title="No schedules yet">
@@ -29,15 +34,19 @@ pub fn content(schedules: &[ScheduleView], ranges: &[RangeView]) -> AnyView {
             </Empty>
         }
         .into_any()
+    } else if shown.is_empty() {
+        view! { <Empty title="No schedule matches"><p>"Search by name or time, or for \"paused\"."</p></Empty> }
+            .into_any()
     } else {
-        let rows = schedules.iter().map(row).collect();
+        let rows = shown.iter().map(|it| row(it, &here)).collect();
         view! { <Table label="Schedules" columns=COLUMNS rows /> }.into_any()
     };
-    let dialog = |word| Link::schedules().with("dialog", word);
+    let dialog = |word| here.clone().with("dialog", word);
     view! {
         <header class="heading">
             <h1>"Schedules"</h1>
             <div class="actions">
+                {search_form(&listing.whole, search, "Name, time or state", None)}
                 <ViewButton to=dialog("range") label="Start past dates" needs=Role::Operator />
                 <ViewButton to=dialog("new") label="New schedule" needs=Role::Deployer class="button primary" />
             </div>
@@ -45,21 +54,32 @@ pub fn content(schedules: &[ScheduleView], ranges: &[RangeView]) -> AnyView {
         <div class="stack">
             {ranges::panel(ranges, true)}
             <div id="schedules" class="panel">{list}</div>
+            {pager}
             {ranges::panel(ranges, false)}
         </div>
     }
     .into_any()
 }
 
-fn row(schedule: &ScheduleView) -> AnyView {
+/// Why it starts nothing, if so.
+fn standstill(schedule: &ScheduleView) -> Option<&'static str> {
+    let paused = schedule.paused_by.as_ref().map(|_| "paused");
+    paused.or(schedule.problem.as_ref().map(|_| "cannot_start"))
+}
+
+fn matches(schedule: &ScheduleView, search: &str) -> bool {
+    let state = standstill(schedule).unwrap_or_default();
+    model::has_words(&[&schedule.id, &schedule.spec.summary(), state], search)
+}
+
+fn row(schedule: &ScheduleView, list: &Link) -> AnyView {
     let id = &schedule.id;
     let origin = schedule
         .from_file
         .then(|| view! { <span class="flag">"file"</span> });
-    let next = match (&schedule.paused_by, &schedule.problem) {
-        (Some(_), _) => view! { <State word="paused" /> }.into_any(),
-        (None, Some(_)) => view! { <State word="cannot_start" /> }.into_any(),
-        (None, None) => {
+    let next = match standstill(schedule) {
+        Some(word) => view! { <State word /> }.into_any(),
+        None => {
             let mut times = schedule.next.iter().map(|time| time.local.clone());
             let (first, second) = (times.next(), times.next());
             let second = second.map(|time| format!("then {time}"));
@@ -76,7 +96,7 @@ fn row(schedule: &ScheduleView) -> AnyView {
             <td class="summary">{schedule.spec.summary()}</td>
             <td class="line" data-label="Next">{next}</td>
             <td class="line">{last}</td>
-            <td class="corner buttons">{pause_button(schedule, Link::schedules(), "button small")}</td>
+            <td class="corner buttons">{pause_button(schedule, list.clone(), "button small")}</td>
         </tr>
     }
     .into_any()

@@ -6,7 +6,8 @@ use crate::{
     components::{
         dialog::ViewButton,
         field::hidden,
-        layout::{Column, Empty, Pager, Table},
+        layout::{Column, Empty, Table},
+        listing::{Listing, search_form},
         status::{State, capitalized},
         time::Time,
     },
@@ -21,27 +22,28 @@ const COLUMNS: &[Column] = &[
     Column::Actions,
 ];
 
-const PAGE_SIZE: usize = 100;
+fn listing(query: &Draft) -> Listing<'_> {
+    Listing {
+        whole: folders::link(query.get("folder")),
+        search: query.get("search"),
+        after: query.get("after"),
+    }
+}
 
 /// The list as `query` searches and pages it, with no dialog open.
 pub fn address(query: &Draft) -> Link {
-    let found = folders::link(query.get("folder")).with_some("search", query.filled("search"));
-    found.with_some("after", query.filled("after"))
+    listing(query).address()
 }
 
 /// `workflows` are sorted by name.
 pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
-    let (search, here) = (query.get("search").to_owned(), address(query));
+    let (search, here) = (query.get("search"), address(query));
     let folder = query.get("folder").trim_matches('/');
-    let mut found = workflows
+    let found = workflows
         .iter()
-        .filter(|it| model::is_within(&it.folder, folder))
-        .filter(|it| *it.name > *query.get("after") && it.matches(&search));
-    let shown: Vec<_> = found.by_ref().take(PAGE_SIZE).collect();
-    let start = folders::link(query.get("folder")).with_some("search", query.filled("search"));
-    let next = found.next().and(shown.last());
-    let next = next.map(|last| ("Next", start.clone().with("after", &last.name)));
-    let first = query.filled("after").map(|_| ("First", start));
+        .filter(|it| model::is_within(&it.folder, folder) && it.matches(search));
+    let (shown, pager) = listing(query).page(found, |it| &it.name);
+    let kept = query.filled("folder").map(|it| hidden("folder", it));
     let list = if workflows.is_empty() {
         nothing_deployed()
     } else if shown.is_empty() {
@@ -58,11 +60,7 @@ pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
         <header class="heading">
             <h1>"Workflows"</h1>
             <div class="actions">
-                <form class="actions" role="search" method="get" action=Link::workflows().path()>
-                    {query.filled("folder").map(|it| hidden("folder", it))}
-                    <input type="search" name="search" value=search.clone() placeholder="Name, task or folder" aria-label="Name, task or folder" />
-                    <button class="button">"Search"</button>
-                </form>
+                {search_form(&Link::workflows(), search, "Name, task or folder", kept)}
                 {deploy}
             </div>
         </header>
@@ -70,7 +68,7 @@ pub fn content(workflows: &[WorkflowView], query: &Draft) -> AnyView {
             {folders::tree(workflows, folder)}
             <div id="workflows" class="panel">{list}</div>
         </div>
-        <Pager first next />
+        {pager}
     }
     .into_any()
 }
