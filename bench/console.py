@@ -76,7 +76,7 @@ def measure(options: argparse.Namespace, store: str, cleanup: ExitStack) -> None
         headings = [store, f"{SMALL:,}, ms", f"{options.size:,}, ms", "ratio", "KB of each"]
         print_table(headings, cases.pages([small, large], options.rounds))
     if "consoles" in options.only:
-        print_table([store, "measured"], cases.consoles(large[0], 3, options.seconds))
+        print_table([store, "measured"], cases.consoles(large[0], 5, options.seconds))
 
 
 def main() -> None:

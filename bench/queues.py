@@ -4,6 +4,7 @@
 Both commit 100 messages at a time, durably, and then acknowledge them. The script keeps no recovery
 file and no keys, so a crash makes it write messages twice. Each time is that of a whole process,
 from a full classic queue of persistent messages. The sides take turns, and every table is checked.
+The limit is the time that the broker takes to send the messages to a client that drops them.
 
 Needs Linux, `cargo build --release`, PostgreSQL, and RabbitMQ as `scripts/test` installs it.
 """
@@ -53,10 +54,9 @@ def main() -> None:
         rabbitmq.node(arguments.rabbitmq) as port,
     ):
         data = loads_data.write(loads_data.ORDER_COLUMNS, count, Path(folder) / "orders.csv")
-        postgres, client = (
-            Postgres(url),
-            [peer_python(), str(BENCH / "apps/pika_client.py"), str(port)],
-        )
+        postgres, python = Postgres(url), peer_python()
+        client = [python, str(BENCH / "apps/pika_client.py"), str(port)]
+        drain = [python, str(BENCH / "apps/drain.py"), str(port), str(count)]
         source = {
             "url": f"amqp://guest:guest@127.0.0.1:{port}",
             "queue": "orders",
@@ -65,6 +65,7 @@ def main() -> None:
         mapping = {"source": source, "target": {"url": url, "table": "t"}}
         own: list[Sample] = []
         peer: list[Sample] = []
+        limit: list[Sample] = []
         sides = [(own, True), (peer, False)]
         for turn in range(arguments.rounds):
             for samples, is_own in sides:
@@ -80,11 +81,16 @@ def main() -> None:
                 check(postgres.totals("t"), data.totals, f"Round {turn + 1}")
                 check(output_of([*client, "depth"]), "0", "The queue")
             sides.reverse()
+            output_of([*client, "fill", str(data.file)])
+            os.sync()
+            limit.append(Sample(float(output_of(drain)), peak_megabytes=0))
+            check(output_of([*client, "depth"]), "0", "The drain")
 
-    print("| messages | pika script, ms | Reprise, ms | messages/s | speed-up | peak MB |")
-    print("|--:|--:|--:|--:|--:|--:|")
+    print("| pika script, ms | Reprise, ms | messages/s | speed-up | limit, ms | of it | peak MB |")
+    print("|--:|--:|--:|--:|--:|--:|--:|")
     rate, speed_up = f"{count / median(own):,.0f}", f"{median(peer) / median(own):.2f}x"
-    print_row(f"{count:,}", spread(peer), spread(own), rate, speed_up, peak(own))
+    share = f"{median(limit) / median(own):.2f}"
+    print_row(spread(peer), spread(own), rate, speed_up, spread(limit), share, peak(own))
 
 
 if __name__ == "__main__":

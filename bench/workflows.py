@@ -7,7 +7,8 @@ default durability. They take turns, one round at a time, and the table has each
 range. Clients and servers share the machine's cores, so keep it otherwise idle.
 
 Restate runs each task in a worker process and Reprise sets a value in its server, so `commands`
-is a closer comparison than `values`. Restate has the partition count that suits each case.
+is a closer comparison than `values`. Restate has the partition count that suits each case. The
+limit for `commands` is the rate at which the shells alone start and end.
 
 Needs Linux, `cargo build --release`, and for the peers micromamba and PostgreSQL.
 """
@@ -23,6 +24,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import spawning
 import workflow_cases as cases
 import workflow_peers as peers
 from isolation import isolate
@@ -49,6 +51,8 @@ class Case:
     peer: Peer
     # How many times better than the peer Reprise should be.
     target: float
+    # The figure that nothing could pass on this machine.
+    limit: Callable[[float], float] | None = None
 
 
 def restate(partitions: int) -> Peer:
@@ -59,7 +63,13 @@ def restate(partitions: int) -> Peer:
 DBOS = Peer(f"DBOS {peers.DBOS_VERSION} for Python", peers.install_dbos, peers.Dbos)
 CASES = {
     "values": Case(partial(cases.throughput, "values"), RATE, restate(4), target=4),
-    "commands": Case(partial(cases.throughput, "commands"), RATE, restate(1), target=2),
+    "commands": Case(
+        partial(cases.throughput, "commands"),
+        RATE,
+        restate(1),
+        target=2,
+        limit=spawning.workflows_a_second,
+    ),
     "latency": Case(cases.latency, "ms", DBOS, target=3),
     "restart": Case(cases.restart, "ms", restate(1), target=4),
     "first-start": Case(cases.first_start, "ms", restate(1), target=2),
@@ -82,6 +92,8 @@ def measure(
                 for _ in range(rounds):
                     for name in sides:
                         figures[name].append(next(samples[name]))
+                    if case.limit:
+                        figures.setdefault("limit", []).append(case.limit(seconds))
                 return figures
         except Exception:
             for log in Path(folder).glob("*/log"):
@@ -105,7 +117,7 @@ def table_row(name: str, case: Case, figures: dict[str, list[float]]) -> str:
         times = ratio if case.unit == RATE else 1 / ratio
         advantage, verdict = f"{times:.2f}×", "met" if times >= case.target else "missed"
     cells = [name, case.unit, summary(ours), summary(theirs), case.peer.label, advantage]
-    return f"| {' | '.join(cells)} | {case.target}× | {verdict} |"
+    return f"| {' | '.join(cells)} | {case.target}× | {verdict} | {summary(figures.get('limit'))} |"
 
 
 def parse_options() -> argparse.Namespace:
@@ -136,8 +148,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     reprise: MakeSide = partial(Reprise, binary=options.binary.resolve())
-    print("| case | unit | Reprise | peer | which peer | times better | target | |")
-    print("|---|---|--:|--:|---|--:|--:|---|", flush=True)
+    print("| case | unit | Reprise | peer | which peer | times better | target | | limit |")
+    print("|---|---|--:|--:|---|--:|--:|---|--:|", flush=True)
     for name in options.cases:
         case = CASES[name]
         known = {"reprise": reprise, "peer": case.peer.make}
