@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::fault::{Result, refused, shown};
 use crate::field::{DataType, Field, Typing};
 use crate::reject::Refusal;
+use crate::source::MAX_RECORD_BYTES;
 
 /// The fields that every message has, beside those of its body. A reject keeps these.
 pub const MESSAGE_FIELDS: [&str; 5] = [
@@ -94,21 +96,18 @@ pub fn timestamp_text(time: jiff::Timestamp) -> String {
     time.to_string().replace('T', " ").replace('Z', "+00:00")
 }
 
-pub fn check_size(body_bytes: usize) -> crate::fault::Result<()> {
-    use crate::source::MAX_RECORD_BYTES;
-    if body_bytes <= MAX_RECORD_BYTES {
+/// A failure here is not tried again by itself, which would only use up the message's deliveries.
+pub fn check_size(bytes: usize, id: Option<&str>) -> Result<()> {
+    if bytes <= MAX_RECORD_BYTES {
         return Ok(());
     }
-    Err(left_in_queue(&format!(
-        "A message has {} bytes, which is over the limit of {} MiB",
-        model::grouped(body_bytes as u64),
+    let message = id.map_or("A message".into(), |id| {
+        format!("The message with the id {}", shown(id.as_bytes()))
+    });
+    Err(refused(format!(
+        "{message} has {} bytes, which is over the limit of {} MiB. It is still in the queue. Move \
+         it to another one, then recover.",
+        model::grouped(bytes as u64),
         MAX_RECORD_BYTES >> 20
     )))
-}
-
-/// It is not tried again by itself, which would only use up the message's deliveries.
-pub fn left_in_queue(fault: &str) -> model::Failure {
-    crate::fault::refused(format!(
-        "{fault}. It is still in the queue. Move it to another one, then recover."
-    ))
 }

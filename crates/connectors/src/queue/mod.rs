@@ -33,9 +33,10 @@ use crate::halt::Halt;
 use crate::request::{Database, Site, Stop};
 use crate::source::Source;
 
-/// For the tests that give the parser damaged recovery files.
+/// For the tests that give the parsers damaged messages and recovery files.
 #[doc(hidden)]
 pub mod parsing {
+    pub use super::amqp::message_of;
     pub use super::message::Message;
     pub use super::record::{Next, Records, SIGNATURE, encode};
 }

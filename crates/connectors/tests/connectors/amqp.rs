@@ -3,7 +3,7 @@
 use connectors::test_connection;
 use fe2o3_amqp::sasl_profile::SaslProfile;
 use fe2o3_amqp::types::messaging::{
-    AmqpValue, Footer, Message, MessageAnnotations, SerializableBody,
+    AmqpValue, Footer, Message, MessageAnnotations, Properties, SerializableBody,
 };
 use fe2o3_amqp::types::primitives::{LazyValue, Symbol, Value};
 use fe2o3_amqp::{Connection, Sender, Session};
@@ -48,7 +48,7 @@ async fn a_log_in_that_fails_for_the_brokers_own_trouble_is_not_put_down_to_the_
 }
 
 /// `code` is that of a list or a map with four bytes for its size and its count.
-fn compound(code: u8, count: u32, items: &[u8]) -> Vec<u8> {
+pub fn compound(code: u8, count: u32, items: &[u8]) -> Vec<u8> {
     let head = [items.len() as u32 + 4, count].map(u32::to_be_bytes);
     [&[code], head.as_flattened(), items].concat()
 }
@@ -58,7 +58,7 @@ fn with_note(id: u8, note: &[u8]) -> Vec<u8> {
     compound(0xD1, 4, &members)
 }
 
-fn nested_lists(depth: usize) -> Vec<u8> {
+pub fn nested_lists(depth: usize) -> Vec<u8> {
     (0..depth).fold(vec![0x40], |inner, _| compound(0xD0, 1, &inner))
 }
 
@@ -118,16 +118,16 @@ async fn a_body_of_maps_and_lists_is_json_unless_it_is_too_deep_to_decode() {
         bodies.map(|it| message(&it)),
     )
     .await;
-    let load = || direct(&rig, &queue, 1).ruled(|rules| rules.max_rejects = 2);
+    let load = || direct(&rig, &queue, 1).ruled(|rules| rules.max_rejects = 1);
     run(load()).await.assert_done();
     let deepest = format!("{}null{}", "[".repeat(63), "]".repeat(63));
     assert_eq!(
         rig.select("note", "t ORDER BY id").await,
-        [r#"[[7,8],"a",true,[]]"#, &deepest]
+        ["NULL", r#"[[7,8],"a",true,[]]"#, &deepest]
     );
     let rejects = rejects_of(&load()).await;
-    assert_eq!(rejects.len(), 2);
-    assert!((rejects.iter()).all(|it| it.reason.contains("more than 64 levels")));
+    assert_eq!(rejects.len(), 1);
+    assert!(rejects[0].reason.contains("more than 64 levels"));
     assert_eq!(queue.depth(), 0);
 }
 
@@ -158,24 +158,18 @@ async fn a_body_with_keys_within_keys_is_a_reject_and_does_not_fill_the_memory()
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_message_with_annotations_too_deep_to_decode_fails_the_task_and_stays_in_the_queue() {
+async fn annotations_of_any_depth_are_passed_over() {
+    let (rig, queue) = (Rig::sqlite(), RabbitMq::shared().queue(QueueKind::Classic));
+    rig.execute("CREATE TABLE t (id bigint, note text)").await;
     // The longer note takes several frames.
-    for (length, levels) in [(1, 60), (1, 70), (1 << 20, 60), (1 << 20, 70)] {
-        let (rig, queue) = (Rig::sqlite(), RabbitMq::shared().queue(QueueKind::Classic));
-        rig.execute("CREATE TABLE t (id bigint, note text)").await;
-        let note = "n".repeat(length);
-        let sent = annotated(1, &serde_amqp::to_vec(&note).unwrap(), levels);
-        publish(RabbitMq::shared(), &queue.name, [sent]).await;
-        let outcome = run(direct(&rig, &queue, 1)).await;
-        let written = rig.select("note", "t").await;
-        if levels < 64 {
-            outcome.assert_done();
-            assert_eq!((written, queue.depth()), (vec![note], 0));
-        } else {
-            outcome.assert_refused(&["more than 64 levels", "still in the queue"]);
-            assert_eq!((written.len(), queue.depth()), (0, 1));
-        }
-    }
+    let notes = ["n".to_owned(), "n".repeat(1 << 20)];
+    let sent = (1..)
+        .zip(&notes)
+        .map(|(id, note)| annotated(id, &serde_amqp::to_vec(note).unwrap(), 70));
+    publish(RabbitMq::shared(), &queue.name, sent).await;
+    run(direct(&rig, &queue, 1)).await.assert_done();
+    assert!(rig.select("note", "t ORDER BY id").await == notes);
+    assert_eq!(queue.depth(), 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -203,9 +197,14 @@ async fn a_message_over_the_limit_fails_the_task_and_stays_in_the_queue() {
     let broker = RabbitMq::start("max_message_size = 100000000");
     let (rig, queue) = (Rig::sqlite(), broker.queue(QueueKind::Classic));
     rig.execute("CREATE TABLE t (id bigint)").await;
-    let large = Message::builder().data(vec![b' '; 66 << 20]);
+    let id = Properties::builder().message_id(7).build();
+    let large = Message::builder().properties(id).data(vec![b' '; 66 << 20]);
     publish(&broker, &queue.name, [large.build()]).await;
     let outcome = run(through(&rig, &queue, broker.port(), 1)).await;
-    outcome.assert_refused(&["limit of 64 MiB", "still in the queue"]);
+    outcome.assert_refused(&[
+        r#"the id "7" has 69,206,"#,
+        "limit of 64 MiB",
+        "still in the queue",
+    ]);
     assert_eq!(queue.depth(), 1);
 }

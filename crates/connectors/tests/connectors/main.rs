@@ -24,6 +24,7 @@ mod changes_postgres_values;
 mod conformance;
 mod conventions;
 mod created_types;
+mod damaged_amqp;
 mod damaged_binlogs;
 mod damaged_pgoutput;
 mod damaged_recovery_files;

@@ -1,133 +1,124 @@
-//! An AMQP message's sections as a [`Message`].
+//! An AMQP message's sections as a [`Message`]. Its annotations and its footer are passed over.
 
-use fe2o3_amqp::types::messaging::{self, Body, MessageId};
-use fe2o3_amqp::types::primitives::{Timestamp, Uuid, Value};
-use serde_json::Value as Json;
+use fe2o3_amqp::types::primitives::Value;
 
-use super::depth::check_depth;
-use super::encoded::Encoded;
-use crate::fault::Result;
-use crate::queue::message::{Message, check_size, timestamp_text};
+use super::encoding::{Checked, Encoded, Items, Opened, take_described};
+use super::json::{self, time_text, uuid_text};
+use crate::queue::message::Message;
 
-pub fn message_of(amqp: messaging::Message<Body<Encoded>>) -> Result<Message> {
-    let properties = amqp.properties.unwrap_or_default();
-    let own = amqp.application_properties.into_iter().flat_map(|it| it.0);
-    let (body, flaw) = match bytes_of(amqp.body) {
-        Ok(body) => (body, None),
-        Err((encoded, flaw)) => (encoded, Some(flaw)),
-    };
-    check_size(body.len())?;
-    Ok(Message {
-        body,
-        id: properties.message_id.and_then(id_text),
-        correlation_id: properties.correlation_id.and_then(id_text),
-        timestamp: properties.creation_time.as_ref().and_then(time_text),
-        properties: own
-            .map(|(name, value)| (name, json_of(value.into())))
-            .collect(),
-        flaw,
-        may_be_redelivered: amqp
-            .header
-            .is_none_or(|it| !it.first_acquirer || it.delivery_count > 0),
-    })
+const HEADER: (u64, &str) = (0x70, "amqp:header:list");
+const PROPERTIES: (u64, &str) = (0x73, "amqp:properties:list");
+const OWN_PROPERTIES: (u64, &str) = (0x74, "amqp:application-properties:map");
+const DATA: (u64, &str) = (0x75, "amqp:data:binary");
+const SEQUENCE: (u64, &str) = (0x76, "amqp:amqp-sequence:list");
+const VALUE: (u64, &str) = (0x77, "amqp:amqp-value:*");
+const ANNOTATIONS: [(u64, &str); 3] = [
+    (0x71, "amqp:delivery-annotations:map"),
+    (0x72, "amqp:message-annotations:map"),
+    (0x78, "amqp:footer:map"),
+];
+
+const UNKNOWN: &str = "it has a section that AMQP does not define";
+
+struct Reading<'a> {
+    message: Message,
+    /// The sections that the sender gave and no broker changes, or else those not yet read.
+    bare: &'a [u8],
+    sequences: Vec<Items<'a>>,
 }
 
-/// A body of AMQP's own maps and lists becomes JSON. The error has the body as it was encoded.
-fn bytes_of(body: Body<Encoded>) -> std::result::Result<Vec<u8>, (Vec<u8>, String)> {
-    let (values, is_sequence): (Vec<_>, _) = match body {
-        Body::Data(sections) => {
-            let mut parts = sections.into_iter().map(|data| data.0.into_vec());
-            let mut whole = parts.next().unwrap_or_default();
-            parts.for_each(|part| whole.extend(part));
-            return Ok(whole);
+/// One that cannot be decoded has a flaw, and its sections are its body.
+pub fn message_of(sections: &[u8]) -> Message {
+    let mut reading = Reading {
+        message: Message {
+            may_be_redelivered: true,
+            ..Message::default()
+        },
+        bare: sections,
+        sequences: Vec::new(),
+    };
+    match reading.read(sections) {
+        Ok(()) => reading.message,
+        Err(flaw) => Message {
+            body: reading.bare.to_vec(),
+            flaw: Some(flaw.into()),
+            ..reading.message
+        },
+    }
+}
+
+impl<'a> Reading<'a> {
+    fn read(&mut self, mut rest: &'a [u8]) -> Checked<()> {
+        let mut has_content = false;
+        while !rest.is_empty() {
+            let (kind, section) = take_described(&mut rest)?;
+            if kind.is(HEADER) {
+                self.read_header(section)?;
+            } else if kind.is(PROPERTIES) {
+                self.read_properties(section)?;
+            } else if !ANNOTATIONS.into_iter().any(|it| kind.is(it)) {
+                has_content = true;
+                self.read_content(kind, section)?;
+            }
+            if !has_content {
+                self.bare = rest;
+            }
         }
-        Body::Empty => return Ok(Vec::new()),
-        Body::Value(value) => (vec![value.0], false),
-        Body::Sequence(sections) => (sections.into_iter().flat_map(|it| it.0).collect(), true),
-    };
-    let decoded = values.iter().map(|it| decode(&it.0));
-    let mut decoded = decoded
-        .collect::<std::result::Result<Vec<_>, _>>()
-        .map_err(|flaw| {
-            let encoded = values.iter().flat_map(|it| &it.0);
-            (encoded.copied().collect(), flaw)
-        })?;
-    let value = if is_sequence {
-        Value::List(decoded)
-    } else {
-        decoded.remove(0)
-    };
-    Ok(match value {
-        Value::Null => Vec::new(),
-        Value::String(text) => text.into_bytes(),
-        Value::Binary(bytes) => bytes.into_vec(),
-        other => json_of(other).to_string().into_bytes(),
-    })
+        self.write_sequences()
+    }
+
+    fn read_header(&mut self, header: Encoded) -> Checked<()> {
+        let [_, _, _, is_first_acquirer, delivery_count] = header.fields()?;
+        self.message.may_be_redelivered = !is_first_acquirer.is_some_and(Encoded::is_true)
+            || delivery_count.and_then(Encoded::unsigned) > Some(0);
+        Ok(())
+    }
+
+    fn read_properties(&mut self, properties: Encoded) -> Checked<()> {
+        let [id, _, _, _, _, correlation_id, _, _, _, created] = properties.fields()?;
+        self.message.id = id.and_then(id_text);
+        self.message.correlation_id = correlation_id.and_then(id_text);
+        if let Some(Ok(Opened::Fixed(Value::Timestamp(time)))) = created.map(Encoded::open) {
+            self.message.timestamp = time_text(&time);
+        }
+        Ok(())
+    }
+
+    /// A body of AMQP's own maps and lists becomes JSON.
+    fn read_content(&mut self, kind: Encoded, section: Encoded<'a>) -> Checked<()> {
+        let body = &mut self.message.body;
+        match section.open()? {
+            Opened::Bytes(bytes) if kind.is(DATA) || kind.is(VALUE) => body.extend(bytes),
+            Opened::Fixed(Value::Null) => {}
+            Opened::Text(text) if kind.is(VALUE) => body.extend(text.as_bytes()),
+            _ if kind.is(VALUE) => json::write(body, section)?,
+            Opened::List(items) if kind.is(SEQUENCE) => self.sequences.push(items),
+            Opened::Map(_) if kind.is(OWN_PROPERTIES) => {
+                let mut text = Vec::new();
+                json::write(&mut text, section)?;
+                self.message.properties = serde_json::from_slice(&text).map_err(|_| UNKNOWN)?;
+            }
+            _ => return Err(UNKNOWN),
+        }
+        Ok(())
+    }
+
+    /// Together they are one list.
+    fn write_sequences(&mut self) -> Checked<()> {
+        if self.sequences.is_empty() {
+            return Ok(());
+        }
+        let items = std::mem::take(&mut self.sequences).into_iter().flatten();
+        json::write_items(&mut self.message.body, items)
+    }
 }
 
-fn decode(value: &[u8]) -> std::result::Result<Value, String> {
-    check_depth(value)?;
-    serde_amqp::from_slice(value).map_err(|error| error.to_string())
-}
-
-fn id_text(id: MessageId) -> Option<String> {
-    let text = match id {
-        MessageId::Ulong(number) => number.to_string(),
-        MessageId::Uuid(uuid) => uuid_text(&uuid),
-        MessageId::Binary(bytes) => hex::encode(bytes),
-        MessageId::String(text) => text,
+fn id_text(id: Encoded) -> Option<String> {
+    let text = match id.open().ok()? {
+        Opened::Text(text) => text.to_owned(),
+        Opened::Bytes(bytes) => hex::encode(bytes),
+        Opened::Fixed(Value::Uuid(uuid)) => uuid_text(uuid.into_inner()),
+        _ => id.unsigned()?.to_string(),
     };
     (!text.is_empty()).then_some(text)
-}
-
-fn uuid_text(uuid: &Uuid) -> String {
-    let digits = hex::encode(uuid.as_inner());
-    [0..8, 8..12, 12..16, 16..20, 20..32]
-        .map(|part| &digits[part])
-        .join("-")
-}
-
-fn time_text(time: &Timestamp) -> Option<String> {
-    jiff::Timestamp::from_millisecond(time.milliseconds())
-        .ok()
-        .map(timestamp_text)
-}
-
-fn json_of(value: Value) -> Json {
-    let bytes = |bytes: &[u8]| Json::from(format!("\\x{}", hex::encode(bytes)));
-    // By way of its shortest text, so that 0.1 stays 0.1. What is not finite stays text.
-    let float = |text: String| text.parse().map_or(Json::String(text), Json::Number);
-    match value {
-        Value::Null => Json::Null,
-        Value::Described(described) => json_of(described.value),
-        Value::Bool(value) => value.into(),
-        Value::Ubyte(value) => value.into(),
-        Value::Ushort(value) => value.into(),
-        Value::Uint(value) => value.into(),
-        Value::Ulong(value) => value.into(),
-        Value::Byte(value) => value.into(),
-        Value::Short(value) => value.into(),
-        Value::Int(value) => value.into(),
-        Value::Long(value) => value.into(),
-        Value::Float(value) => float(format!("{:?}", value.0)),
-        Value::Double(value) => float(format!("{:?}", value.0)),
-        Value::Decimal32(value) => bytes(&value.into_inner()),
-        Value::Decimal64(value) => bytes(&value.into_inner()),
-        Value::Decimal128(value) => bytes(&value.into_inner()),
-        Value::Char(value) => value.to_string().into(),
-        Value::Timestamp(time) => time_text(&time).map_or(time.milliseconds().into(), Json::from),
-        Value::Uuid(uuid) => uuid_text(&uuid).into(),
-        Value::Binary(value) => bytes(&value),
-        Value::String(text) => text.into(),
-        Value::Symbol(symbol) => symbol.0.into(),
-        Value::List(items) => items.into_iter().map(json_of).collect(),
-        Value::Array(items) => items.0.into_iter().map(json_of).collect(),
-        Value::Map(members) => {
-            let member = |(key, value)| match json_of(key) {
-                Json::String(key) => (key, json_of(value)),
-                key => (key.to_string(), json_of(value)),
-            };
-            Json::Object(members.into_iter().map(member).collect())
-        }
-    }
 }

@@ -19,10 +19,11 @@ use model::{Failure, FailureClass};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tokio::time::timeout;
 
-use super::screen::Seen;
+use super::content::message_of;
+use super::payloads::{MAX_FRAME_BYTES, Seen};
 use super::socket::{Address, Socket};
 use crate::fault::{Result, refused};
-use crate::queue::message::left_in_queue;
+use crate::queue::message::{Message, check_size};
 use crate::request::Database;
 
 const CONNECT_WAIT: Duration = Duration::from_secs(10);
@@ -64,7 +65,7 @@ async fn connect(
     let socket = Socket::open(address, broker)
         .await?
         .map_err(|it| lost(address, &it))?;
-    let seen = socket.screen.seen.clone();
+    let seen = socket.sieve.seen.clone();
     let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let log_in = match (address.url.username(), &broker.password) {
         ("", _) if broker.client_key.is_some() => SaslProfile::External,
@@ -81,6 +82,7 @@ async fn connect(
     let opening = Connection::builder()
         .container_id(format!("{NAME}.{:x}", fastrand::u64(..)))
         .hostname(host.as_str())
+        .max_frame_size(MAX_FRAME_BYTES)
         .idle_time_out(SILENCE_MILLISECONDS)
         .sasl_profile(log_in)
         .open_with_stream(socket);
@@ -181,20 +183,20 @@ impl Link {
     }
 
     pub fn lost(&self, cause: &dyn Display) -> Failure {
-        match self.seen.unfit.get() {
-            Some(unfit) => unfit.failure(),
-            None => lost(&self.address, cause),
-        }
+        lost(&self.address, cause)
     }
 
-    pub fn unreceived(&self, error: &fe2o3_amqp::link::RecvError) -> Failure {
-        match error {
-            fe2o3_amqp::link::RecvError::MessageDecode(cause) => left_in_queue(&format!(
-                "The broker at {} sent a message whose header or properties are not valid AMQP: {}",
-                self.address, cause.source
-            )),
-            error => self.lost(error),
-        }
+    pub fn message_of(&self, delivery: &DeliveryInfo) -> Result<Message> {
+        let payload = self.seen.payload_of(delivery.delivery_id());
+        let payload = payload.ok_or_else(|| self.lost(&"its frames are not valid AMQP"))?;
+        let message = message_of(&payload.sections);
+        let is_cut_short = payload.size > payload.sections.len();
+        let size = if is_cut_short {
+            payload.size
+        } else {
+            message.body.len()
+        };
+        check_size(size, message.id.as_deref()).map(|()| message)
     }
 
     pub async fn accept(&self, deliveries: Vec<DeliveryInfo>) -> Result<()> {

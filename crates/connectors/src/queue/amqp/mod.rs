@@ -1,21 +1,21 @@
 //! A queue of any AMQP 1.0 broker.
 
 mod content;
-mod depth;
-mod encoded;
+mod encoding;
+mod json;
 mod link;
-mod screen;
+mod payloads;
 mod socket;
 
 use std::time::Duration;
 
 use fe2o3_amqp::link::delivery::DeliveryInfo;
-use fe2o3_amqp::types::messaging::Body;
+use fe2o3_amqp::types::primitives::Value;
 use futures_util::FutureExt;
 use tokio::runtime::Handle;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
-use self::encoded::Encoded;
+pub use self::content::message_of;
 use self::link::Link;
 pub use self::link::describe;
 use super::broker::{Acknowledge, Broker, RECEIVE_BYTES, Wanted};
@@ -84,14 +84,14 @@ impl AmqpQueue {
             tokio::select! {
                 biased;
                 Some(batch) = self.committed.recv() => link.accept(batch).await?,
-                delivery = link.receiver.recv::<Body<Encoded>>() => break delivery,
+                delivery = link.receiver.recv::<Value>() => break delivery,
                 () = &mut waited => return Ok(()),
             }
         };
         let (mut next, mut bytes, mut largest) = (Some(first), 0, 0);
         while let Some(delivery) = next {
-            let (delivery, message) = delivery.map_err(|it| link.unreceived(&it))?.into_parts();
-            let message = content::message_of(message)?;
+            let delivery = DeliveryInfo::from(delivery.map_err(|it| link.lost(&it))?);
+            let message = link.message_of(&delivery)?;
             (bytes, largest) = (bytes + message.body.len(), largest.max(message.body.len()));
             self.credit = self.credit.saturating_sub(1);
             self.uncut.push(delivery);

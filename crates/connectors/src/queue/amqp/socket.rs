@@ -15,11 +15,14 @@ use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_util::either::Either;
+use tokio_util::io::poll_read_buf;
 use url::Url;
 
-use super::screen::Screen;
+use super::payloads::Sieve;
 use crate::fault::{Result, refused};
 use crate::request::Database;
+
+const READ_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct Address {
@@ -61,7 +64,7 @@ impl fmt::Display for Address {
 #[derive(Debug)]
 pub struct Socket {
     stream: Either<TcpStream, Box<TlsStream<TcpStream>>>,
-    pub screen: Screen,
+    pub sieve: Sieve,
 }
 
 impl Socket {
@@ -90,7 +93,7 @@ impl Socket {
             }
             opened => Ok(opened.map(|stream| Self {
                 stream,
-                screen: Screen::default(),
+                sieve: Sieve::default(),
             })),
         }
     }
@@ -131,12 +134,21 @@ impl AsyncRead for Socket {
         context: &mut Context,
         buffer: &mut ReadBuf,
     ) -> Poll<io::Result<()>> {
-        if self.screen.seen.unfit.get().is_none() {
-            let before = buffer.filled().len();
-            ready!(Pin::new(&mut self.stream).poll_read(context, buffer))?;
-            let admitted = self.screen.admit(&buffer.filled()[before..]);
-            buffer.set_filled(before + admitted);
+        let Self { stream, sieve } = &mut *self;
+        while sieve.for_library.is_empty() {
+            sieve.from_broker.reserve(READ_BYTES);
+            if ready!(poll_read_buf(
+                Pin::new(stream),
+                context,
+                &mut sieve.from_broker
+            ))? == 0
+            {
+                break;
+            }
+            sieve.sift();
         }
+        let length = sieve.for_library.len().min(buffer.remaining());
+        buffer.put_slice(&sieve.for_library.split_to(length));
         Poll::Ready(Ok(()))
     }
 }

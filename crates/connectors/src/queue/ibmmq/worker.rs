@@ -169,7 +169,7 @@ impl Session {
                         | mq::MQRC_CONNECTION_QUIESCING,
                     ),
                 ) if self.got > self.committed => return Ok(true),
-                Err(Unread::Bytes(length)) => check_size(length)?,
+                Err(Unread::Bytes(length)) => check_size(length, None)?,
                 Err(Unread::Reason(reason)) => {
                     return Err(failure(&self.place, &reading.queue, reason));
                 }
