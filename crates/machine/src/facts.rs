@@ -43,7 +43,7 @@ impl Instance {
         for attempt in &self.attempts {
             let (at, ending) = (attempt.started_at, ending_of(attempt));
             let earlier = before.insert(&attempt.task, attempt);
-            if let Some((earlier, way)) = earlier.and_then(|it| Some((it, self.way_after(it)?))) {
+            if let Some((earlier, way)) = earlier.and_then(|it| Some((it, it.revival?))) {
                 if way != RecoveryWay::Retry {
                     resumptions.push(at);
                 }
@@ -67,16 +67,6 @@ impl Instance {
         facts.extend(kept.filter_map(|attempt| self.task_saved(attempt, &resumptions)));
         facts.extend(self.rows_saved());
         facts
-    }
-
-    /// An older release kept no `revival`, so there the instance's counts must tell.
-    fn way_after(&self, attempt: &Attempt) -> Option<RecoveryWay> {
-        let likely = match self.recoveries {
-            0 if attempt.retries_spent > 0 => RecoveryWay::Retry,
-            all if all > 0 && all <= self.recoveries_by_hand => RecoveryWay::ByHand,
-            _ => RecoveryWay::Automatic,
-        };
-        attempt.revival.or(attempt.class.map(|_| likely))
     }
 
     fn facts_of_failure(&self, attempt: &Attempt, class: FailureClass, at: Timestamp) -> Vec<Fact> {

@@ -134,3 +134,21 @@ fn crash_spends_no_attempt_while_the_task_runner_is_disabled() {
     assert_eq!(rig.apply(Event::Tick).effects.len(), 1);
     assert_eq!(spent(&rig.instance), (1, 1));
 }
+
+#[test]
+fn time_out_during_the_wait_for_a_recovery_is_not_counted_as_one() {
+    let recoveries = |rig: &Rig| {
+        let facts = rig.instance.facts().into_iter();
+        facts
+            .filter(|it| it.measure == model::Measure::Recovery)
+            .count()
+    };
+    let mut rig = Rig::start(&format!("timeout: 1h\n{ONE_COMMAND}"));
+    rig.fail_and_wait(TargetConnection);
+    assert_eq!(recoveries(&rig), 1);
+    rig.fail(TargetConnection);
+    rig.now += minutes(61);
+    rig.apply(Event::Tick);
+    rig.assert_reason_has("timeout");
+    assert_eq!(recoveries(&rig), 1);
+}
