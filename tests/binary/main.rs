@@ -25,6 +25,7 @@ mod graph;
 mod holds;
 mod https;
 mod inbox;
+mod limits;
 mod logs;
 mod max_tasks;
 mod metrics;

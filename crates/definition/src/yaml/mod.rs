@@ -148,6 +148,7 @@ fn syntax_problem(text: &str, error: &ScanError) -> Problem {
     let line_above = text.lines().take(location.line as usize - 1).last();
     // The parser's own words can name a character, which may belong to a password.
     let cause = match error.kind() {
+        ErrorKind::RecursionLimitExceeded => return problem(location, tree::TOO_DEEP),
         ErrorKind::UnexpectedCharacter { .. } => "this character cannot start a value".to_owned(),
         _ if looks_like_url(line) => "a character here has a meaning in YAML".to_owned(),
         _ => error.info(),

@@ -10,6 +10,7 @@ use super::{Content, MAX_FILE_BYTES, Node, QUOTE_TEMPLATE, location, looks_like_
 const MAX_EXPANDED_BYTES: usize = 4 * MAX_FILE_BYTES;
 const MAX_DEPTH: usize = 32;
 /// Each `<<` in a chain adds a level, so this is looser. Dropping a node recurses through them all.
+pub const TOO_DEEP: &str = "Lists and keys are nested past the limit of 32 levels. Flatten them.";
 const MAX_EXPANDED_DEPTH: usize = 256;
 
 /// Of a node with its aliases written out.
@@ -99,7 +100,7 @@ impl Tree {
             return Err(QUOTE_TEMPLATE);
         }
         if self.open.len() == MAX_DEPTH {
-            return Err("Lists and keys are nested past the limit of 32 levels. Flatten them.");
+            return Err(TOO_DEEP);
         }
         self.open.push(Collection {
             start: span.start,
