@@ -3,6 +3,7 @@
 mod campaign;
 mod classes;
 mod foreground;
+mod formats;
 mod operating;
 mod pgbench;
 mod settings;

@@ -138,36 +138,37 @@ impl Domain {
     }
 }
 
-fn tar(site: &Site, mode: &str, archive: &Path, options: &[&str]) {
+pub fn tar(site: &Site, mode: &str, archive: &Path, options: &[&str]) {
     let mut tar = Command::new("tar");
     tar.arg(mode).arg(archive).args(options);
     Ran::of(tar.current_dir(site.path(""))).ok();
 }
 
-fn fixtures() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats")
+/// This build's archive of a kind, which is yet to be written, and then each release's. With
+/// `REPRISE_TEST_KEEP_FORMAT=NAME`, this build's joins the kept ones.
+pub fn archives(kind: &str, scratch: &Path) -> Vec<PathBuf> {
+    let releases = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/formats");
+    let new = std::env::var_os("REPRISE_TEST_KEEP_FORMAT");
+    let new = new.map_or(scratch.to_owned(), |name| releases.join(name));
+    fs::create_dir_all(&new).unwrap();
+    let kept = fs::read_dir(releases).unwrap().map(|it| it.unwrap().path());
+    let folders = std::iter::once(new.clone()).chain(kept.filter(|it| *it != new));
+    let archives = Vec::from_iter(folders.map(|it| it.join(format!("{kind}.tar.gz"))));
+    assert!(!archives[0].exists(), "a kept format is never replaced");
+    assert!(archives.len() > 1 || new != scratch, "no format is kept");
+    archives
 }
 
-/// With `REPRISE_TEST_KEEP_FORMAT=NAME`, this build's archives join the kept ones.
 #[tokio::test]
 async fn every_kept_format_and_the_present_one_open_and_recover() {
     let (broker, scratch) = (RabbitMq::start(""), tempfile::tempdir().unwrap());
-    let mut folders = vec![scratch.path().to_owned()];
-    if let Some(name) = std::env::var_os("REPRISE_TEST_KEEP_FORMAT") {
-        folders[0] = fixtures().join(name);
-        fs::create_dir(&folders[0]).expect("a kept format is never replaced");
-    }
-    let kept = fs::read_dir(fixtures()).unwrap();
-    folders.extend(kept.map(|it| it.unwrap().path()));
-    assert!(folders.len() > 1, "no format is kept");
-
     for kind in ["sqlite", "postgres"] {
-        let archive = |folder: &PathBuf| folder.join(format!("{kind}.tar.gz"));
+        let archives = archives(kind, scratch.path());
         let present = Domain::blank(kind, &broker).await;
-        present.interrupt_and_pack(&archive(&folders[0])).await;
-        for folder in &folders {
+        present.interrupt_and_pack(&archives[0]).await;
+        for archive in &archives {
             let domain = Domain::blank(kind, &broker).await;
-            domain.unpack_and_recover(&archive(folder)).await;
+            domain.unpack_and_recover(archive).await;
         }
     }
 }
