@@ -8,7 +8,7 @@ use store::{
     backup::{self, BackupError, Contents, Folders, Restoration, Restored},
 };
 
-use crate::{DataFolder, OpenError, data_folder::read_key};
+use crate::{DataFolder, OpenError, opening::read_key};
 
 #[derive(Debug, thiserror::Error)]
 pub enum CopyError {

@@ -7,8 +7,7 @@ use sqlx::Connection;
 
 use crate::{
     Result, Save, Store,
-    rows::{Cell, Statement},
-    writer::json,
+    rows::{Cell, Statement, json},
 };
 
 const DOMAIN_WRITE_TIMEOUT: Duration = Duration::from_secs(10);

@@ -6,8 +6,8 @@ use serde::Serialize;
 use sqlx::AnyConnection;
 
 use crate::{
-    Connection, Result, Setting, Store, schedules::pause_file_schedule, settings::put_setting,
-    writer::json,
+    Connection, Result, Setting, Store, rows::json, schedules::pause_file_schedule,
+    settings::put_setting,
 };
 
 #[derive(Default)]

@@ -27,6 +27,7 @@ mod preferences;
 mod ranges;
 mod releases;
 mod rows;
+mod save;
 pub mod schedules;
 mod sealed;
 mod search;
@@ -64,6 +65,7 @@ pub use notes::Note;
 pub use outbox::{Letter, OutboxMail};
 pub use ranges::{RangePlan, StoredRange};
 pub use releases::{NewVersion, Release, Standing};
+pub use save::{Save, Saved};
 pub use schedules::{HISTORY_LENGTH, ScheduleSave, StoredSchedule};
 pub use sealed::Connection;
 pub use search::Search;
@@ -73,14 +75,14 @@ pub use statistics::{AlertRecord, Counted, Series, Total};
 pub use tokens::{Credential, TokenChange};
 pub use versions::{Origin, StoredVersion};
 pub use window::Window;
-pub use writer::{Outage, Save, Saved};
+pub use writer::Outage;
 
 #[derive(Clone)]
 pub struct Store {
     reads: AnyPool,
     /// One connection with a fair queue, so that a busy writer cannot starve a setting.
     writes: AnyPool,
-    saves: mpsc::UnboundedSender<writer::Queued>,
+    saves: mpsc::UnboundedSender<save::Queued>,
     outage: watch::Receiver<Option<Outage>>,
     commit_times: Histogram,
     dialect: dialect::Dialect,

@@ -5,9 +5,8 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     Result, Store,
-    rows::{Cell, Statement},
+    rows::{Cell, Statement, json},
     time_from,
-    writer::json,
 };
 
 /// How far back a capture's rates go.

@@ -87,8 +87,8 @@ impl Store {
         mails: &[(i64, Letter)],
     ) -> Result<()> {
         for (key, letter) in mails {
-            let cells = crate::writer::mail_cells(*key, instance, letter);
-            crate::writer::MAILS
+            let cells = crate::save::mail_cells(*key, instance, letter);
+            crate::save::MAILS
                 .run(connection, self.dialect, &cells.each_ref())
                 .await?;
         }

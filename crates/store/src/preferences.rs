@@ -2,7 +2,7 @@
 
 use model::Preferences;
 
-use crate::{Result, Store, writer::json};
+use crate::{Result, Store, rows::json};
 
 impl Store {
     pub async fn preferences(&self, user: &str) -> Result<Preferences> {

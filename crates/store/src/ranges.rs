@@ -4,7 +4,7 @@ use model::{Date, Params, RangeId, RangeStep, Timestamp};
 use serde::{Deserialize, Serialize};
 use sqlx::{Any, AssertSqlSafe, any::AnyArguments, query::QueryAs};
 
-use crate::{Result, Store, writer::json};
+use crate::{Result, Store, rows::json};
 
 const MAX_ENDED_SHOWN: i64 = 20;
 

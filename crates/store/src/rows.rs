@@ -57,3 +57,7 @@ fn statement_rows(waiting: usize) -> usize {
         _ => (waiting / 8 * 8).min(MAX_ROWS_PER_STATEMENT),
     }
 }
+
+pub(crate) fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("records have only text as keys")
+}

@@ -9,8 +9,8 @@ use sqlx::AnyConnection;
 
 use crate::{
     Letter, Result, Store,
-    rows::{Cell, Statement},
-    writer::{EVENTS, MAILS, json, mail_cells},
+    rows::{Cell, Statement, json},
+    save::{EVENTS, MAILS, mail_cells},
 };
 
 /// How many entries each schedule's history keeps.

@@ -6,7 +6,7 @@ use store::{Applicant, Member, OwnerId, Presence, Proof, Store};
 
 use super::{Cluster, Roster, news::Note, report::Report};
 use crate::{
-    DataFolder, Duty, Engine, EngineConfig, OpenError, data_folder::at, ids::Ids, owner::Owners,
+    DataFolder, Duty, Engine, EngineConfig, OpenError, ids::Ids, opening::at, owner::Owners,
 };
 
 const PAUSE: Duration = Duration::from_millis(25);

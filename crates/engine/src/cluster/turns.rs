@@ -5,11 +5,7 @@ use std::{fs::File, sync::Arc};
 use model::{Error, ErrorKind, Result};
 
 use super::Ticket;
-use crate::{
-    Engine,
-    data_folder::{Turn, at},
-    engine::shutting_down,
-};
+use crate::{Engine, data_folder::Turn, engine::shutting_down, opening::at};
 
 /// The turn lasts until this is dropped, or its process dies.
 #[derive(Default)]

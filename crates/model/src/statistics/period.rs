@@ -51,12 +51,6 @@ pub struct Period {
 }
 
 impl Period {
-    pub const EVER: Self = Self {
-        hours: 0..1,
-        span: 0,
-        step: 1,
-    };
-
     /// The least that covers what is asked for. Before `first_hour` there are only whole days.
     pub fn of(query: &StatisticsQuery, now: Timestamp, first_hour: Option<i64>) -> Result<Self> {
         let end = (query.to.as_ref()).map_or(hour_of(now) + 1, |to| hour_from(to.at(now)));

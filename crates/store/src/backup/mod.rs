@@ -15,7 +15,6 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::ledgers::discard as discard_ledgers;
 pub use self::{
-    files::logs_in,
     restore::{Restoration, Restored, restore},
     save::save,
 };

@@ -7,7 +7,7 @@ use model::InstanceId;
 use sqlx::{AnyConnection, AssertSqlSafe};
 
 use super::Restoration;
-use crate::{Result, Store, instances::is_live, writer::json};
+use crate::{Result, Store, instances::is_live, rows::json};
 
 #[derive(Default)]
 pub struct Rewound {

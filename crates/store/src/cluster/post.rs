@@ -7,7 +7,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use sqlx::postgres::PgListener;
 
 use super::Line;
-use crate::{Key, OwnerId, Result, Store, writer::json};
+use crate::{Key, OwnerId, Result, Store, rows::json};
 
 /// A notification holds less than 8,000 bytes.
 const PART_BYTES: usize = 7_900;

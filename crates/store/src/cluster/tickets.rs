@@ -1,7 +1,7 @@
 //! Lines that all nodes share. A ticket counts for as long as its owner's lease, so it outlasts a
 //! restart of the store, which an advisory lock would not.
 
-use crate::{OwnerId, Result, Store, writer::json};
+use crate::{OwnerId, Result, Store, rows::json};
 
 impl Store {
     /// Joins the end of each of these lines. It is safe to repeat.

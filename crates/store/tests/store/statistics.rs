@@ -12,6 +12,12 @@ use testkit::{Database, Proxy, eventually};
 
 use crate::{NOW, instance, open, raw, save};
 
+const EVER: Period = Period {
+    hours: 0..1,
+    span: 0,
+    step: 1,
+};
+
 pub fn ended(id: i64, state: InstanceState, milliseconds: u64) -> Instance {
     let mut instance = Instance {
         state,
@@ -33,8 +39,8 @@ pub async fn count(store: &Store) {
 
 pub async fn figures(store: &Store, measure: Measure) -> BTreeMap<String, u64> {
     count(store).await;
-    let totals = store.totals(measure, &Period::EVER, None).await.unwrap();
-    let of_one = store.totals(measure, &Period::EVER, Some("flow")).await;
+    let totals = store.totals(measure, &EVER, None).await.unwrap();
+    let of_one = store.totals(measure, &EVER, Some("flow")).await;
     assert_eq!(totals, of_one.unwrap());
     totals
         .into_iter()
