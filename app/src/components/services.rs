@@ -10,7 +10,7 @@ use crate::web::link::Link;
 pub fn by_whom(off: &SwitchedOff) -> String {
     let note = match off.note.as_str() {
         "" => String::new(),
-        note => format!(" (“{}”)", super::value::clipped(note, 200)),
+        note => format!(" (“{}”)", model::clipped(note, 200)),
     };
     format!("by {} at {}{note}", off.by, shown(off.since))
 }

@@ -1,14 +1,7 @@
 //! Values from users' data, which may be NULL, empty, or of any length.
 
 use leptos::prelude::*;
-
-/// The first `characters` of `text`, with an ellipsis if there are more.
-pub fn clipped(text: &str, characters: usize) -> String {
-    match text.char_indices().nth(characters) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
+use model::clipped;
 
 /// NULL and empty text look unlike any value.
 pub fn shown(value: Option<&str>, characters: usize) -> AnyView {

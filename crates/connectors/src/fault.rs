@@ -32,11 +32,3 @@ pub fn shown(value: &[u8]) -> String {
         None => format!("{text:?}"),
     }
 }
-
-/// The text, with `…` in the place of what is past `max_chars`.
-pub fn shortened(text: &str, max_chars: usize) -> String {
-    match text.char_indices().nth(max_chars) {
-        Some((cut, _)) => format!("{}…", &text[..cut]),
-        None => text.to_owned(),
-    }
-}

@@ -4,7 +4,7 @@ use model::{Preview, PreviewColumn, PreviewReject};
 
 use crate::batch::BatchEnd;
 use crate::converter::Converter;
-use crate::fault::{Result, shortened};
+use crate::fault::Result;
 use crate::halt::{HaltOnDrop, blocking};
 use crate::layout::{Layout, with_layout};
 use crate::request::Site;
@@ -121,7 +121,7 @@ impl Shown {
 
     fn decode(row: &[u8]) -> Vec<Option<String>> {
         let values = row[..row.len() - 1].split(|byte| *byte == Self::END);
-        let cut = |text: &str| shortened(text, MAX_SHOWN_CHARS);
+        let cut = |text: &str| model::clipped(text, MAX_SHOWN_CHARS);
         values.map(|it| str::from_utf8(it).ok().map(cut)).collect()
     }
 }

@@ -121,3 +121,11 @@ pub fn has_words(texts: &[&str], search: &str) -> bool {
     let has = |word| texts.iter().any(|it| it.to_lowercase().contains(word));
     search.to_lowercase().split_whitespace().all(has)
 }
+
+/// The first `characters` of `text`, with an ellipsis if there are more.
+pub fn clipped(text: &str, characters: usize) -> String {
+    match text.char_indices().nth(characters) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

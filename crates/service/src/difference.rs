@@ -156,10 +156,7 @@ fn hunks(old: &str, new: &str, deadline: Instant) -> (Vec<Vec<DiffLine>>, Option
                     ChangeTag::Insert => Change::Added,
                 },
                 number: line.new_index().or(line.old_index()).unwrap_or(0) as u32 + 1,
-                text: match text.char_indices().nth(MAX_LINE_CHARACTERS) {
-                    Some((end, _)) => format!("{}…", &text[..end]),
-                    None => text.to_owned(),
-                },
+                text: model::clipped(text, MAX_LINE_CHARACTERS),
             }
         });
         let lines: Vec<_> = lines.collect();

@@ -1,7 +1,7 @@
 //! One reject with all of its fields: a form while it can be corrected, and otherwise a record.
 
 use leptos::prelude::*;
-use model::{Inbox, Reject, RejectValue, Severity, counted};
+use model::{Inbox, Reject, RejectValue, Severity, clipped, counted};
 
 use super::{
     actions::is_actionable,
@@ -15,7 +15,7 @@ use crate::{
         dialog::Dialog,
         field::{Field, hidden},
         layout::{Facts, fact},
-        value::{clipped, refusal, shown},
+        value::{refusal, shown},
     },
     web::draft::Draft,
 };

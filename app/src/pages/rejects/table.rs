@@ -1,7 +1,7 @@
 //! A page of rejects. A row's size is bounded, whatever its record holds.
 
 use leptos::prelude::*;
-use model::{Reject, RejectValue, grouped};
+use model::{Reject, RejectValue, clipped, grouped};
 
 use super::{
     actions::{is_actionable, tick_of},
@@ -11,7 +11,7 @@ use crate::components::{
     dialog::ViewButton,
     layout::{Column, Table},
     status::State,
-    value::{clipped, shown},
+    value::shown,
 };
 
 /// The id of the form that the checkboxes belong to.
@@ -37,7 +37,10 @@ pub fn view(rejects: &[Reject], address: &Address) -> AnyView {
 
 /// A refusal may name several columns, and names them as the target does.
 pub fn is_blamed(reject: &Reject, field: &RejectValue) -> bool {
-    let is_named = |column: &str| model::loosely(column) == model::loosely(&field.name);
+    let is_named = |column: &str| match reject.values.iter().any(|it| it.name == column) {
+        true => column == field.name,
+        false => model::loosely(column) == model::loosely(&field.name),
+    };
     let column = reject.column.as_deref();
     column.is_some_and(|column| is_named(column) || column.split(", ").any(is_named))
 }

@@ -129,7 +129,10 @@ async fn submit(id: Option<&str>, selection: &Selection, draft: &Draft) -> Resul
         return Ok(selection.link(id).with("workflow", chosen));
     };
     match (selection.dialog.as_deref(), id) {
-        (Some("range"), _) => range_dialog::start(&subject, draft).await,
+        (Some("range"), _) => {
+            range_dialog::start(&subject, draft).await?;
+            Ok(selection.listing().address())
+        }
         (Some("delete"), Some(id)) => {
             service().delete_schedule(&caller(), id).await?;
             Ok(Link::schedules())
@@ -146,7 +149,10 @@ async fn page(
     let (service, caller) = (service(), caller());
     let refused = sent.as_ref().is_some_and(Draft::is_refused);
     let dialogs = match (selection.cancel, &selection.dialog) {
-        (Some(range), _) => Some(ranges::cancel_dialog(&service.range(&caller, range).await?)),
+        (Some(range), _) => Some(ranges::cancel_dialog(
+            &service.range(&caller, range).await?,
+            &selection.listing().address(),
+        )),
         (None, Some(word)) => Some(dialog(word, id, selection, sent).await?),
         (None, None) => None,
     };

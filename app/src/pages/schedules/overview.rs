@@ -52,10 +52,10 @@ pub fn content(schedules: &[ScheduleView], ranges: &[RangeView], listing: &Listi
             </div>
         </header>
         <div class="stack">
-            {ranges::panel(ranges, true)}
+            {ranges::panel(ranges, true, &here)}
             <div id="schedules" class="panel">{list}</div>
             {pager}
-            {ranges::panel(ranges, false)}
+            {ranges::panel(ranges, false, &here)}
         </div>
     }
     .into_any()

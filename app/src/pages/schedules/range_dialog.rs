@@ -10,7 +10,6 @@ use crate::{
     web::{
         context::{caller, service},
         draft::Draft,
-        link::Link,
     },
 };
 
@@ -33,10 +32,10 @@ fn parse(subject: &Subject, draft: &Draft) -> Result<RangeRequest> {
     })
 }
 
-pub(super) async fn start(subject: &Subject, draft: &Draft) -> Result<Link> {
+pub(super) async fn start(subject: &Subject, draft: &Draft) -> Result<()> {
     let (name, request) = (&subject.workflow.name, parse(subject, draft)?);
     service().start_range(&caller(), name, request).await?;
-    Ok(Link::schedules())
+    Ok(())
 }
 
 async fn plan(subject: &Subject, draft: &Draft) -> Result<Vec<RangeStep>> {

@@ -13,9 +13,9 @@ use crate::{
 };
 
 /// The live ones, or those that have ended.
-pub fn panel(ranges: &[RangeView], live: bool) -> Option<AnyView> {
+pub fn panel(ranges: &[RangeView], live: bool, list: &Link) -> Option<AnyView> {
     let ranges = ranges.iter().filter(|it| it.state.is_live() == live);
-    let entries: Vec<_> = ranges.map(entry).collect();
+    let entries: Vec<_> = ranges.map(|it| entry(it, list)).collect();
     let (id, title) = match live {
         true => ("live-ranges", "Past dates under way"),
         false => ("ended-ranges", "Earlier ranges of past dates"),
@@ -24,11 +24,11 @@ pub fn panel(ranges: &[RangeView], live: bool) -> Option<AnyView> {
         .then(|| view! { <Panel id title><ol class="entries">{entries}</ol></Panel> }.into_any())
 }
 
-fn cancel_link(range: &RangeView) -> Link {
-    Link::schedules().with("cancel", range.id.0)
+fn cancel_link(range: &RangeView, list: &Link) -> Link {
+    list.clone().with("cancel", range.id.0)
 }
 
-fn entry(range: &RangeView) -> AnyView {
+fn entry(range: &RangeView, list: &Link) -> AnyView {
     let about = format!(
         "{} of {} done, started by {}. {}",
         grouped(range.done.into()),
@@ -39,7 +39,7 @@ fn entry(range: &RangeView) -> AnyView {
     let instances = Link::monitor().with("workflow", &range.workflow);
     let instance = range.instance.map(Link::instance);
     let cancel = (range.state.is_live() && may_operate()).then(|| {
-        let (to, about) = (cancel_link(range), format!("range {}", range.id.0));
+        let (to, about) = (cancel_link(range, list), format!("range {}", range.id.0));
         view! { <ViewButton to label="Cancel" about class="button small" /> }
     });
     view! {
@@ -58,7 +58,7 @@ fn entry(range: &RangeView) -> AnyView {
     .into_any()
 }
 
-pub fn cancel_dialog(range: &RangeView) -> AnyView {
+pub fn cancel_dialog(range: &RangeView, list: &Link) -> AnyView {
     let left = range
         .total
         .saturating_sub(range.done + u32::from(range.instance.is_some()));
@@ -67,7 +67,10 @@ pub fn cancel_dialog(range: &RangeView) -> AnyView {
         counted(left.into(), "instance"),
         range.workflow
     );
-    let (title, to) = (format!("Cancel range {}?", range.id.0), cancel_link(range));
+    let (title, to) = (
+        format!("Cancel range {}?", range.id.0),
+        cancel_link(range, list),
+    );
     let draft = Draft::default();
     view! {
         <Dialog id="cancel-range" title to draft=&draft submit="Cancel range" dismiss="Keep it" destructive=true>

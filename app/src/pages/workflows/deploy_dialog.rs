@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use model::{
     Change, DeployOptions, Error, Problem, Result, Severity, Submission, WorkflowChange,
-    WorkflowView,
+    WorkflowView, clipped,
 };
 
 use crate::{
@@ -13,7 +13,6 @@ use crate::{
         field::{Field, hidden},
         status::{Done, Notice},
         time::shown,
-        value::clipped,
     },
     web::{
         context::{caller, service},

@@ -2,8 +2,8 @@
 
 use leptos::prelude::*;
 use model::{
-    Preview, PreviewColumn, PreviewReject, PreviewRequest, Result, Severity, WorkflowView, counted,
-    grouped,
+    Preview, PreviewColumn, PreviewReject, PreviewRequest, Result, Severity, WorkflowView, clipped,
+    counted, grouped,
 };
 
 use super::inputs;
@@ -11,7 +11,7 @@ use crate::{
     components::{
         dialog::Dialog,
         status::Notice,
-        value::{clipped, refusal, shown},
+        value::{refusal, shown},
     },
     web::{
         context::{caller, service},

@@ -20,6 +20,7 @@ mod spelling;
 mod survey;
 mod uuid;
 
+pub use self::uuid::uuid;
 pub use conversion::{Conversion, Encode, NeedsSurvey, encoder};
 pub use day_number::Epoch;
 pub use fitter::Fitter;

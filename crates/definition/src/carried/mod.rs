@@ -62,7 +62,7 @@ impl Contents {
         let digest = Sha256::digest(&self.bytes);
         FileStamp {
             path: path.to_owned(),
-            sha256: digest.iter().map(|byte| format!("{byte:02x}")).collect(),
+            sha256: hex::encode(digest),
             bytes: self.bytes.len() as u64,
             executable: self.executable,
         }

@@ -16,7 +16,7 @@ use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedW
 use parquet::schema::types::{ColumnDescPtr, Type};
 
 use super::schema::{FileColumn, SHORT_DECIMAL_DIGITS};
-use super::spool::{cells, split_cell, uuid_bytes};
+use super::spool::{cells, split_cell};
 use crate::field::DataType;
 use crate::values::Number;
 
@@ -207,7 +207,7 @@ fn encode_chunk(
             put(it, &spooled, |cell| {
                 let value = match decimal {
                     Some(limits) => unscaled(cell, limits)?.to_be_bytes(),
-                    None => uuid_bytes(cell)?,
+                    None => crate::values::uuid(cell)?,
                 };
                 if arena.capacity() < value.len() {
                     arena.reserve(VALUES_PER_BATCH * value.len());

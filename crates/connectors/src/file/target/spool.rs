@@ -42,7 +42,9 @@ fn check(columns: &[FileColumn], row: &[u8]) -> Option<Refusal> {
                 "is not a number that a Parquet decimal can hold. Turn it into NULL, or the \
                  column into text, with columns."
             }
-            DataType::Uuid if uuid_bytes(text).is_none() => "is not a UUID. Fix the value.",
+            DataType::Uuid if crate::values::uuid(text).is_none() => {
+                "is not a UUID. Fix the value."
+            }
             DataType::Json if serde_json::from_slice::<serde::de::IgnoredAny>(text).is_err() => {
                 "is not JSON. Fix the value."
             }
@@ -54,16 +56,6 @@ fn check(columns: &[FileColumn], row: &[u8]) -> Option<Refusal> {
             reason: format!("{} {problem}", shown(text)),
         })
     })
-}
-
-pub fn uuid_bytes(text: &[u8]) -> Option<[u8; 16]> {
-    let mut digits = text.iter().filter(|it| **it != b'-');
-    let (mut hexadecimal, mut bytes) = ([0; 32], [0; 16]);
-    for digit in &mut hexadecimal {
-        *digit = *digits.next()?;
-    }
-    hex::decode_to_slice(hexadecimal, &mut bytes).ok()?;
-    digits.next().is_none().then_some(bytes)
 }
 
 /// The first value and what follows it, unless `bytes` ends within it.

@@ -4,7 +4,7 @@ use model::{Failure, TlsMode};
 use sqlx::postgres::{PgConnectOptions, PgDatabaseError, PgSslMode};
 use sqlx::{ConnectOptions, PgConnection};
 
-use crate::fault::{Result, refused, shortened};
+use crate::fault::{Result, refused};
 use crate::request::Database;
 use crate::sql::link::{broken, kept_waiting, lost, no_log_in, promptly};
 
@@ -113,5 +113,5 @@ pub fn with_detail(message: &str, detail: Option<&str>) -> String {
         Some(detail) => format!("{message} ({})", detail.trim_end_matches('.')),
         None => message.to_owned(),
     };
-    shortened(&text, MAX_DETAIL_CHARS)
+    model::clipped(&text, MAX_DETAIL_CHARS)
 }

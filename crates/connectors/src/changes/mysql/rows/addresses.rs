@@ -9,14 +9,7 @@ fn whole(value: &[u8]) -> [u8; 16] {
 }
 
 pub fn write_uuid(out: &mut Vec<u8>, value: &[u8]) -> Option<()> {
-    let mut digits = [0; 32];
-    hex::encode_to_slice(whole(value), &mut digits).ok()?;
-    for (index, digit) in digits.into_iter().enumerate() {
-        if matches!(index, 8 | 12 | 16 | 20) {
-            out.push(b'-');
-        }
-        out.push(digit);
-    }
+    crate::values::write_uuid(out, whole(value));
     Some(())
 }
 
