@@ -45,14 +45,14 @@ fn loading(file: &str, keys: &str) -> String {
 }
 
 #[test]
-fn files_with_endless_records_fields_or_levels() {
+fn files_with_endless_records_fields_or_levels_are_refused() {
     for (file, start, fill, words) in [
         ("in.csv.gz", r"a,b\n1,", "x", "64 MiB"),
         ("in.csv.gz", r#"a,b\n1,""#, r"\n", "64 MiB"),
         ("in.csv.gz", "a", ",", "10,000 fields"),
         ("in.jsonl.gz", r#"{"a":""#, "x", "64 MiB"),
         ("in.json.gz", r#"[{"a":""#, "x", "64 MiB"),
-        ("in.json.gz", r#"[{"a":"#, "[", "200"),
+        ("in.json.gz", r#"[{"a":"#, "[", "limit of 200"),
         ("in.xlsx.gz", r"PK\3\4", "x", "100 times"),
         ("in.parquet.gz", "PAR1", "x", "100 times"),
     ] {
@@ -65,7 +65,7 @@ fn files_with_endless_records_fields_or_levels() {
 }
 
 #[test]
-fn workflow_files_that_are_huge_deep_or_multiplied_by_aliases() {
+fn workflow_files_that_are_huge_deep_or_multiplied_by_aliases_are_refused() {
     assert_refused("truncate --size 2G flow.yaml", "1 MiB");
     assert_refused(
         r"head -c 500K /dev/zero | tr '\0' '[' > flow.yaml",
@@ -84,7 +84,7 @@ fn workflow_files_that_are_huge_deep_or_multiplied_by_aliases() {
 }
 
 #[test]
-fn expressions_templates_and_outputs_that_would_be_huge() {
+fn expressions_templates_and_outputs_that_would_be_huge_are_refused() {
     let columns = loading("in.csv", r#"columns: { a: "repeat(a, 2000000000)" }"#);
     assert_refused(&format!("printf 'a\\nx\\n' > in.csv\n{columns}"), "64 MiB");
     for (task, words) in [

@@ -65,7 +65,7 @@ async fn unpack_and_copy_again(archive: &Path) {
         .reason
         .unwrap();
     // The tests' clusters are copies of one, so those of one run have the same id.
-    let gone = ["another PostgreSQL cluster", "slot"];
+    let gone = ["another PostgreSQL cluster", "no longer exists"];
     assert!(gone.iter().any(|it| reason.contains(it)), "{reason}");
     assert_eq!(target.count().await, 10);
 

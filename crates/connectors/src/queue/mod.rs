@@ -36,7 +36,7 @@ use crate::source::Source;
 /// For the tests that give the parsers damaged messages and recovery files.
 #[doc(hidden)]
 pub mod parsing {
-    pub use super::amqp::message_of;
+    pub use super::amqp::{Sieve, message_of};
     pub use super::message::Message;
     pub use super::record::{Next, Records, SIGNATURE, encode};
 }

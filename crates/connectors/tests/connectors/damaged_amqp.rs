@@ -16,7 +16,11 @@ const PROPERTIES: &[u8] = b"\x00\x53\x73\xC0\x17\x0A\xA1\x02m1\x40\x40\x40\x40\x
 const OWN_PROPERTIES: &[u8] = b"\x00\x53\x74\xC1\x06\x02\xA1\x01n\x54\xF9";
 
 /// Each is an encoded value, and its JSON.
-const VALUES: [(&[u8], &str); 9] = [
+const VALUES: [(&[u8], &str); 10] = [
+    (
+        b"\xC1\x0B\x04\xA1\x03a b\x41\xA1\x01a\x42",
+        r#"{"a":false,"a b":true}"#,
+    ),
     (b"\xC0\x07\x02\xE0\x02\x00\x54\x54\x07", "[[],7]"),
     (b"\xC0\x06\x02\xE0\x01\x00\x54\x07", "[[],7]"),
     (
@@ -61,6 +65,24 @@ fn each_section_and_each_kind_of_value_is_read() {
 }
 
 #[test]
+fn text_and_bytes_stay_as_they_are_however_they_are_described() {
+    for value in [
+        &b"\xA1\x01x"[..],
+        b"\xA3\x01x",
+        b"\xA0\x01x",
+        b"\x00\x53\x01\xA1\x01x",
+    ] {
+        assert_eq!(message_of(&whole(value)).body, b"x");
+    }
+}
+
+#[test]
+fn a_footer_is_no_part_of_a_body_with_a_flaw() {
+    let message = message_of(&[VALUE, b"\xA1\x01\xFF", FOOTER, b"\xC1\x01\x00"].concat());
+    assert_eq!(message.body, [VALUE, b"\xA1\x01\xFF"].concat());
+}
+
+#[test]
 fn sequences_are_one_list_of_any_length() {
     let long = compound(0xD0, 70_000, &[0x43; 70_000]);
     let by_name = b"\x00\xA3\x17amqp:amqp-sequence:list\xC0\x02\x01\x41";
@@ -77,7 +99,13 @@ fn a_message_that_cannot_be_decoded_keeps_its_id_and_all_that_its_sender_gave() 
         (b"\xC1\x02\x01\x40", "has no value"),
         (b"\xA1\x01\xFF", "not UTF-8"),
         (b"\xB1\xFF\xFF\xFF\xFF", "not valid AMQP"),
-        (b"\x40\x00\x53\x79\x45", "does not define"),
+        (b"\x40\x00\x53\x79\x45", "does not allow"),
+        (b"\x54\x01\x00\x53\x77\x54\x02", "does not allow"),
+        (b"\xC1\x08\x04\x50\x01\x40\xA1\x011\x40", "a key twice"),
+        (
+            b"\x40\x00\x53\x74\xC1\x05\x02\xA1\x01a\x45",
+            "a list or a map",
+        ),
     ] {
         let message = message_of(&whole(value));
         assert!(message.flaw.unwrap().contains(flaw), "{flaw}");
@@ -87,10 +115,15 @@ fn a_message_that_cannot_be_decoded_keeps_its_id_and_all_that_its_sender_gave() 
 }
 
 #[test]
-fn an_array_of_values_that_take_no_room_is_refused_before_it_is_read() {
+fn an_array_of_values_that_take_no_room_is_read_unless_it_is_huge() {
+    let flags = message_of(&whole(b"\xF0\0\0\0\x05\0\0\x01\0\x42"));
+    assert_eq!(
+        flags.body,
+        format!("[{}false]", "false,".repeat(255)).as_bytes()
+    );
     for (value, case) in fuzz::each([b"\xF0\0\0\0\x05\xFF\xFF\xFF\xFF\x40"]) {
         let message = message_of(&whole(value));
-        assert!(message.flaw.unwrap().contains("array"));
+        assert!(message.flaw.unwrap().contains("too large"));
         case.assert_memory_fits(value);
     }
 }
@@ -104,7 +137,7 @@ fn damaged_messages_give_a_flaw_or_a_body_in_bounded_time_and_memory() {
         let message = message_of(&damaged);
         if message.flaw.is_some() {
             flawed += 1;
-            assert!(damaged.ends_with(&message.body));
+            assert!(memchr::memmem::find(&damaged, &message.body).is_some());
         }
         case.assert_memory_fits(&damaged);
     }

@@ -1,6 +1,7 @@
 //! Loads of real files into real SQLite, PostgreSQL, MariaDB and MySQL databases.
 
 mod amqp;
+mod amqp_frames;
 mod archives;
 mod capture_changes;
 mod capture_recovery;

@@ -9,8 +9,8 @@ use super::{Content, MAX_FILE_BYTES, Node, QUOTE_TEMPLATE, location, looks_like_
 /// The most that a file may weigh once its aliases are written out.
 const MAX_EXPANDED_BYTES: usize = 4 * MAX_FILE_BYTES;
 const MAX_DEPTH: usize = 32;
-/// Each `<<` in a chain adds a level, so this is looser. Dropping a node recurses through them all.
 pub const TOO_DEEP: &str = "Lists and keys are nested past the limit of 32 levels. Flatten them.";
+/// Each `<<` in a chain adds a level, so this is looser. Dropping a node recurses through them all.
 const MAX_EXPANDED_DEPTH: usize = 256;
 
 /// Of a node with its aliases written out.

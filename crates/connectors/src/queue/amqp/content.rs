@@ -2,8 +2,8 @@
 
 use fe2o3_amqp::types::primitives::Value;
 
-use super::encoding::{Checked, Encoded, Items, Opened, take_described};
-use super::json::{self, time_text, uuid_text};
+use super::encoding::{Checked, Encoded, Opened, take_described};
+use super::json::{self, JsonText, time_text, uuid_text};
 use crate::queue::message::Message;
 
 const HEADER: (u64, &str) = (0x70, "amqp:header:list");
@@ -12,39 +12,53 @@ const OWN_PROPERTIES: (u64, &str) = (0x74, "amqp:application-properties:map");
 const DATA: (u64, &str) = (0x75, "amqp:data:binary");
 const SEQUENCE: (u64, &str) = (0x76, "amqp:amqp-sequence:list");
 const VALUE: (u64, &str) = (0x77, "amqp:amqp-value:*");
-const ANNOTATIONS: [(u64, &str); 3] = [
+const FOOTER: (u64, &str) = (0x78, "amqp:footer:map");
+const ANNOTATIONS: [(u64, &str); 2] = [
     (0x71, "amqp:delivery-annotations:map"),
     (0x72, "amqp:message-annotations:map"),
-    (0x78, "amqp:footer:map"),
 ];
-
-const UNKNOWN: &str = "it has a section that AMQP does not define";
+const MAX_PROPERTIES: usize = 10_000;
+const UNKNOWN: &str = "it has a section that AMQP does not allow there";
 
 struct Reading<'a> {
     message: Message,
-    /// The sections that the sender gave and no broker changes, or else those not yet read.
-    bare: &'a [u8],
-    sequences: Vec<Items<'a>>,
+    /// From the first section that the sender gave, or else those not yet read.
+    content: &'a [u8],
+    body: JsonText,
+    body_kind: Option<(u64, &'static str)>,
 }
 
-/// One that cannot be decoded has a flaw, and its sections are its body.
+/// One that cannot be decoded has a flaw, and its body is its sections as they were sent.
 pub fn message_of(sections: &[u8]) -> Message {
     let mut reading = Reading {
         message: Message {
             may_be_redelivered: true,
             ..Message::default()
         },
-        bare: sections,
-        sequences: Vec::new(),
+        content: sections,
+        body: JsonText::for_message(sections.len()),
+        body_kind: None,
     };
-    match reading.read(sections) {
-        Ok(()) => reading.message,
-        Err(flaw) => Message {
-            body: reading.bare.to_vec(),
-            flaw: Some(flaw.into()),
-            ..reading.message
-        },
+    let flaw = reading.read(sections).err();
+    Message {
+        body: flaw.map_or(reading.body.text, |_| {
+            before_footer(reading.content).to_vec()
+        }),
+        flaw: flaw.map(String::from),
+        ..reading.message
     }
+}
+
+/// A broker may change the footer, and a body must be the same each time that it comes.
+fn before_footer(sections: &[u8]) -> &[u8] {
+    let (mut rest, mut length) = (sections, 0);
+    while let Ok((kind, _)) = take_described(&mut rest) {
+        if kind.is(FOOTER) && rest.is_empty() {
+            return &sections[..length];
+        }
+        length = sections.len() - rest.len();
+    }
+    sections
 }
 
 impl<'a> Reading<'a> {
@@ -56,15 +70,18 @@ impl<'a> Reading<'a> {
                 self.read_header(section)?;
             } else if kind.is(PROPERTIES) {
                 self.read_properties(section)?;
-            } else if !ANNOTATIONS.into_iter().any(|it| kind.is(it)) {
+            } else if kind.is(OWN_PROPERTIES) {
                 has_content = true;
-                self.read_content(kind, section)?;
+                self.read_own_properties(section)?;
+            } else if !kind.is(FOOTER) && !ANNOTATIONS.into_iter().any(|it| kind.is(it)) {
+                has_content = true;
+                self.read_body(kind, section)?;
             }
             if !has_content {
-                self.bare = rest;
+                self.content = rest;
             }
         }
-        self.write_sequences()
+        Ok(())
     }
 
     fn read_header(&mut self, header: Encoded) -> Checked<()> {
@@ -84,32 +101,44 @@ impl<'a> Reading<'a> {
         Ok(())
     }
 
-    /// A body of AMQP's own maps and lists becomes JSON.
-    fn read_content(&mut self, kind: Encoded, section: Encoded<'a>) -> Checked<()> {
-        let body = &mut self.message.body;
-        match section.open()? {
-            Opened::Bytes(bytes) if kind.is(DATA) || kind.is(VALUE) => body.extend(bytes),
-            Opened::Fixed(Value::Null) => {}
-            Opened::Text(text) if kind.is(VALUE) => body.extend(text.as_bytes()),
-            _ if kind.is(VALUE) => json::write(body, section)?,
-            Opened::List(items) if kind.is(SEQUENCE) => self.sequences.push(items),
-            Opened::Map(_) if kind.is(OWN_PROPERTIES) => {
-                let mut text = Vec::new();
-                json::write(&mut text, section)?;
-                self.message.properties = serde_json::from_slice(&text).map_err(|_| UNKNOWN)?;
-            }
+    fn read_own_properties(&mut self, section: Encoded) -> Checked<()> {
+        let mut items = match section.open()? {
+            Opened::Map(items) => items,
+            Opened::Fixed(Value::Null) => return Ok(()),
             _ => return Err(UNKNOWN),
+        };
+        while let Some(name) = items.next() {
+            let Opened::Text(name) = name?.open()? else {
+                return Err("a property's name is not text");
+            };
+            if self.message.properties.len() == MAX_PROPERTIES {
+                return Err("it has more than 10,000 properties");
+            }
+            let value = json::simple(items.next().ok_or("a property has no value")??)?;
+            self.message.properties.insert(name.to_owned(), value);
         }
         Ok(())
     }
 
-    /// Together they are one list.
-    fn write_sequences(&mut self) -> Checked<()> {
-        if self.sequences.is_empty() {
-            return Ok(());
+    /// Text and bytes stay as they are, and other values become JSON. Sequences are one list.
+    fn read_body(&mut self, descriptor: Encoded, section: Encoded) -> Checked<()> {
+        let kind = [DATA, SEQUENCE, VALUE]
+            .into_iter()
+            .find(|it| descriptor.is(*it));
+        let kind = kind.ok_or(UNKNOWN)?;
+        let earlier = self.body_kind.replace(kind);
+        if earlier.is_some_and(|it| it != kind || it == VALUE) {
+            return Err(UNKNOWN);
         }
-        let items = std::mem::take(&mut self.sequences).into_iter().flatten();
-        json::write_items(&mut self.message.body, items)
+        match (kind, section.open()?) {
+            (_, Opened::Fixed(Value::Null)) => {}
+            (DATA | VALUE, Opened::Bytes(bytes)) => self.body.text.extend(bytes),
+            (VALUE, Opened::Text(text)) => self.body.text.extend(text.as_bytes()),
+            (VALUE, _) => self.body.write(section)?,
+            (SEQUENCE, Opened::List(items)) => self.body.extend_list(items)?,
+            _ => return Err(UNKNOWN),
+        }
+        Ok(())
     }
 }
 

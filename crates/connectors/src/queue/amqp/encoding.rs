@@ -6,7 +6,6 @@ use fe2o3_amqp::types::primitives::Value;
 
 const MALFORMED: &str = "it is not valid AMQP";
 const DESCRIBED: u8 = 0;
-const MAX_EMPTY_ITEMS: usize = 255;
 const EMPTY_LIST: u8 = 0x45;
 /// A type's code, and a UUID or a decimal.
 const MAX_FIXED_BYTES: usize = 17;
@@ -49,12 +48,8 @@ pub fn take_described<'a>(rest: &mut &'a [u8]) -> Checked<(Encoded<'a>, Encoded<
 impl<'a> Encoded<'a> {
     pub fn open(self) -> Checked<Opened<'a>> {
         let Self { code, mut content } = self;
-        let mut items = |is_array: bool| {
+        let mut items = |is_array: bool| -> Checked<_> {
             let left = take_number(&mut content, code)?;
-            // Nulls in an array take no room, so a few bytes could stand for billions.
-            if is_array && left > content.len().max(MAX_EMPTY_ITEMS) {
-                return Err("it has an array with far more items than bytes");
-            }
             let shared_code = (is_array && left > 0).then(|| take_code(&mut content));
             Ok(Items {
                 shared_code: shared_code.transpose()?,

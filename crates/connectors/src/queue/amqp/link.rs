@@ -186,7 +186,8 @@ impl Link {
         lost(&self.address, cause)
     }
 
-    pub fn message_of(&self, delivery: &DeliveryInfo) -> Result<Message> {
+    /// Also gives the bytes that it takes, as it was sent or as it is now.
+    pub fn message_of(&self, delivery: &DeliveryInfo) -> Result<(Message, usize)> {
         let payload = self.seen.payload_of(delivery.delivery_id());
         let payload = payload.ok_or_else(|| self.lost(&"its frames are not valid AMQP"))?;
         let message = message_of(&payload.sections);
@@ -196,7 +197,8 @@ impl Link {
         } else {
             message.body.len()
         };
-        check_size(size, message.id.as_deref()).map(|()| message)
+        check_size(size, message.id.as_deref())?;
+        Ok((message, size.max(payload.size)))
     }
 
     pub async fn accept(&self, deliveries: Vec<DeliveryInfo>) -> Result<()> {

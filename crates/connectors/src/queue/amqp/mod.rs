@@ -18,6 +18,7 @@ use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 pub use self::content::message_of;
 use self::link::Link;
 pub use self::link::describe;
+pub use self::payloads::Sieve;
 use super::broker::{Acknowledge, Broker, RECEIVE_BYTES, Wanted};
 use super::message::Message;
 use crate::fault::{Result, crashed};
@@ -91,8 +92,8 @@ impl AmqpQueue {
         let (mut next, mut bytes, mut largest) = (Some(first), 0, 0);
         while let Some(delivery) = next {
             let delivery = DeliveryInfo::from(delivery.map_err(|it| link.lost(&it))?);
-            let message = link.message_of(&delivery)?;
-            (bytes, largest) = (bytes + message.body.len(), largest.max(message.body.len()));
+            let (message, size) = link.message_of(&delivery)?;
+            (bytes, largest) = (bytes + size, largest.max(size));
             self.credit = self.credit.saturating_sub(1);
             self.uncut.push(delivery);
             into.push(message);

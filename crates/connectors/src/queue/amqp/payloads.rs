@@ -42,11 +42,20 @@ impl Seen {
         self.is_rabbit.get() == Some(&true)
     }
 
-    /// Deliveries must be asked for in their order.
+    /// Those before it are dropped: the library passes over a resumed delivery that it never had.
     pub fn payload_of(&self, delivery: u32) -> Option<Payload> {
-        let next = self.payloads.lock().ok()?.pop_front();
-        next.filter(|it| it.delivery == Some(delivery.into()))
+        let mut payloads = self.payloads.lock().ok()?;
+        std::iter::from_fn(|| payloads.pop_front()).find(|it| it.delivery == Some(delivery.into()))
     }
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq)]
+enum Stream {
+    #[default]
+    New,
+    Framed,
+    /// Another protocol, or a frame that is too long. All of it passes, for the library to refuse.
+    Astray,
 }
 
 #[derive(Debug, Default)]
@@ -55,27 +64,35 @@ pub struct Sieve {
     pub for_library: BytesMut,
     /// Of a message that takes several frames.
     partial: Payload,
+    stream: Stream,
     pub seen: Arc<Seen>,
 }
 
 impl Sieve {
-    /// Passes each whole frame on. What is not valid passes as it is, for the library to refuse.
+    /// Passes each whole frame on.
     pub fn sift(&mut self) {
         while let Some(frame) = self.next_frame() {
             if self.pass_transfer(&frame) != Ok(true) {
                 self.for_library.put_slice(&frame);
             }
         }
+        if self.stream == Stream::Astray {
+            self.for_library.put(self.from_broker.split());
+        }
     }
 
     fn next_frame(&mut self) -> Option<BytesMut> {
         let unread = &mut self.from_broker;
-        let length = match (&unread[..]).try_get_u32().ok()? {
+        let length = match (self.stream, (&unread[..]).try_get_u32().ok()?) {
+            (Stream::Astray, _) => return None,
             _ if unread.starts_with(PROTOCOL_HEADER) => HEADER_BYTES,
-            length @ ..=MAX_FRAME_BYTES => HEADER_BYTES.max(length as usize),
-            // Another protocol, whose end there is no use in waiting for.
-            _ => unread.len(),
+            (Stream::Framed, length @ ..=MAX_FRAME_BYTES) => HEADER_BYTES.max(length as usize),
+            _ => {
+                self.stream = Stream::Astray;
+                return None;
+            }
         };
+        self.stream = Stream::Framed;
         (length <= unread.len()).then(|| unread.split_to(length))
     }
 
