@@ -86,19 +86,22 @@ impl Publisher {
     }
 
     /// In one transaction, as persistent messages.
+    /// `headers` are the fields of an AMQP 0-9-1 table, which every message gets.
     pub fn publish<B: AsRef<[u8]>>(
         &mut self,
         queue: &str,
+        headers: &[u8],
         messages: impl IntoIterator<Item = (Option<String>, B)>,
     ) -> io::Result<()> {
         self.send(1, [90, 10], &[])?;
         self.expect([90, 11])?;
+        let table = [&(headers.len() as u32).to_be_bytes(), headers].concat();
         for (id, body) in messages {
             let body = body.as_ref();
             self.send(1, [60, 40], &[&[0, 0, 0], &short(queue), &[0]])?;
             let properties = match id {
-                Some(id) => [vec![0x10, 0x80, 2], short(&id)].concat(),
-                None => vec![0x10, 0, 2],
+                Some(id) => [&[0x30, 0x80], &table[..], &[2], &short(&id)].concat(),
+                None => [&[0x30, 0], &table[..], &[2]].concat(),
             };
             self.frame(
                 HEADER,

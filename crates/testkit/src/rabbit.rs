@@ -139,8 +139,17 @@ impl Queue {
 
     /// Each message is an id and a body. They are durable when it returns.
     pub fn publish<B: AsRef<[u8]>>(&self, messages: impl IntoIterator<Item = (Option<String>, B)>) {
+        self.publish_with(&[], messages);
+    }
+
+    /// `headers` are the fields of an AMQP 0-9-1 table.
+    pub fn publish_with<B: AsRef<[u8]>>(
+        &self,
+        headers: &[u8],
+        messages: impl IntoIterator<Item = (Option<String>, B)>,
+    ) {
         self.publisher()
-            .publish(&self.name, messages)
+            .publish(&self.name, headers, messages)
             .expect("the broker confirms the messages");
     }
 

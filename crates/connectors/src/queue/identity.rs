@@ -7,11 +7,11 @@ use model::loosely;
 use super::message::Message;
 use super::object::Object;
 
-/// The value of `message_key`, or else the message's id.
+/// The value of `message_key`, if the message has it. By default that is its id.
 pub fn id_of<'m>(message: &'m Message, message_key: Option<&str>) -> Option<Cow<'m, [u8]>> {
     let text = |text: &'m Option<String>| text.as_deref().map(|it| Cow::Borrowed(it.as_bytes()));
-    let chosen = match message_key {
-        None | Some("message.id") => None,
+    match message_key {
+        None | Some("message.id") => text(&message.id),
         Some("message.correlation_id") => text(&message.correlation_id),
         Some("message.timestamp") => text(&message.timestamp),
         Some(name) => match name.strip_prefix("message.properties.") {
@@ -21,8 +21,7 @@ pub fn id_of<'m>(message: &'m Message, message_key: Option<&str>) -> Option<Cow<
             }
             None => member(&message.body, name).map(Cow::Borrowed),
         },
-    };
-    chosen.or_else(|| text(&message.id))
+    }
 }
 
 fn member<'m>(body: &'m [u8], name: &str) -> Option<&'m [u8]> {

@@ -7,6 +7,7 @@ use tokio::sync::watch;
 
 use super::broker::Connect;
 use super::ending::Ending;
+use super::identity::id_of;
 use super::intake::Intake;
 use super::kept::KeptMessages;
 use super::keys::{Key, Keys, to_text};
@@ -64,6 +65,7 @@ pub struct QueueSource {
     rows: MessageRows,
     filled: Filled,
     message_key: Option<String>,
+    has_noted_missing_key: bool,
     commit_rows: usize,
     intake: Intake,
     ending: Ending,
@@ -103,6 +105,7 @@ impl QueueSource {
             rows,
             filled: Filled::default(),
             message_key: options.message_key.clone(),
+            has_noted_missing_key: false,
             commit_rows: rules
                 .commit_rows
                 .unwrap_or(DEFAULT_QUEUE_COMMIT_ROWS)
@@ -164,7 +167,16 @@ impl QueueSource {
     fn judge(&mut self) {
         let seconds = self.reading_seconds();
         for message in &self.group.messages {
-            let id = super::identity::id_of(message, self.message_key.as_deref());
+            let chosen = id_of(message, self.message_key.as_deref());
+            if let (None, Some(name)) = (&chosen, &self.message_key)
+                && !std::mem::replace(&mut self.has_noted_missing_key, true)
+            {
+                self.intake.files.notes.push(format!(
+                    "A message has no {name}, which is the message_key. Such messages are known by \
+                     their ids, and may be left in doubt if they have none."
+                ));
+            }
+            let id = chosen.or_else(|| id_of(message, None));
             let key = Key::of(id.as_deref(), &message.body);
             self.group.verdicts.push(match self.keys.contains(key) {
                 true if id.is_some() => Verdict::Duplicate,

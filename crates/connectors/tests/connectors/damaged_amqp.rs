@@ -16,7 +16,17 @@ const PROPERTIES: &[u8] = b"\x00\x53\x73\xC0\x17\x0A\xA1\x02m1\x40\x40\x40\x40\x
 const OWN_PROPERTIES: &[u8] = b"\x00\x53\x74\xC1\x06\x02\xA1\x01n\x54\xF9";
 
 /// Each is an encoded value, and its JSON.
-const VALUES: [(&[u8], &str); 10] = [
+const VALUES: [(&[u8], &str); 17] = [
+    (b"\x84\x31\x80\0\0\0\0\0\x7B", "1.23"),
+    (b"\x74\xB0\x80\0\x05", "-0.0005"),
+    (b"\x74\x77\xF8\x96\x7F", "9999999e90"),
+    (b"\x74\x6C\xBF\xFF\xFF", "0"),
+    (
+        b"\x94\x30\x3D\xED\x09\xBE\xAD\x87\xC0\x37\x8D\x8E\x63\xFF\xFF\xFF\xFF",
+        "99999999999999999999999999999999.99",
+    ),
+    (b"\x74\xF8\0\0\0", r#""-Infinity""#),
+    (b"\x74\x7C\0\0\0", r#""NaN""#),
     (
         b"\xC1\x0B\x04\xA1\x03a b\x41\xA1\x01a\x42",
         r#"{"a":false,"a b":true}"#,

@@ -8,6 +8,7 @@ use testkit::{Proxy, Queue, QueueKind, RabbitMq, eventually, free_port};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 
+use crate::queue_rig::with_options;
 use crate::rig::{Edit, Rig, run, start};
 
 fn filled(kind: QueueKind, messages: u64) -> Queue {
@@ -195,6 +196,26 @@ async fn a_message_past_max_rejects_outlives_the_brokers_delivery_limit() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_message_that_the_broker_cannot_deliver_uses_up_no_other_messages_deliveries() {
+    let (rig, queue) = (Rig::sqlite(), filled(QueueKind::Quorum, 9));
+    rig.execute("CREATE TABLE t (id bigint)").await;
+    let message = |id: u32| (Some(format!("m{id}")), format!("{{\"id\":{id}}}"));
+    // RabbitMQ ends the connection at a header that is a decimal, here 1.25.
+    queue.publish_with(b"\x01pD\x02\0\0\0\x7D", [message(0)]);
+    queue.publish((10..=50).map(message));
+    let mut attempt = 1;
+    while let outcome = run(direct(&rig, &queue, attempt)).await
+        && outcome.ended.is_err()
+    {
+        outcome.assert_refused(&["cannot convert a message", "delivery limit"]);
+        attempt += 1;
+        assert!(attempt < 40, "the broker never dropped it");
+    }
+    assert!(attempt > 20);
+    rig.assert_holds_once(50).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_later_instance_shuts_out_one_that_still_reads() {
     let (rig, queue) = (Rig::postgres().await, filled(QueueKind::Classic, 10));
     rig.prepare(0).await;
@@ -231,4 +252,22 @@ async fn a_later_instance_shuts_out_one_that_still_reads() {
     );
     run(later(2)).await.assert_done();
     rig.assert_holds_once(11).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn message_key_stands_in_for_the_id_and_its_lack_is_noted_once() {
+    let (rig, queue) = (Rig::sqlite(), RabbitMq::shared().queue(QueueKind::Classic));
+    rig.execute("CREATE TABLE t (id bigint, event text)").await;
+    let bodies = [r#"{"id":1,"event":"a"}"#, r#"{"id":2,"event":null}"#];
+    let twice = bodies.into_iter().chain(bodies).zip(1..);
+    queue.publish(twice.map(|(body, id)| (Some(format!("m{id}")), body)));
+    let load = with_options(direct(&rig, &queue, 1), |it| {
+        it.message_key = Some("event".into())
+    });
+    let outcome = run(load).await;
+    outcome.assert_done();
+    assert_eq!(rig.select("id", "t ORDER BY id").await, ["1", "2", "2"]);
+    let is_about_it =
+        |it: &&Report| matches!(it, Report::Note(note) if note.contains("has no event"));
+    assert_eq!(outcome.reports.iter().filter(is_about_it).count(), 1);
 }

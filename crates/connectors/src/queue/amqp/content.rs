@@ -22,6 +22,7 @@ const UNKNOWN: &str = "it has a section that AMQP does not allow there";
 
 struct Reading<'a> {
     message: Message,
+    failed_deliveries: u64,
     /// From the first section that the sender gave, or else those not yet read.
     content: &'a [u8],
     body: JsonText,
@@ -30,23 +31,30 @@ struct Reading<'a> {
 
 /// One that cannot be decoded has a flaw, and its body is its sections as they were sent.
 pub fn message_of(sections: &[u8]) -> Message {
+    counted_message_of(sections).0
+}
+
+/// Also says how often it has gone back to the broker, if the broker counts that.
+pub fn counted_message_of(sections: &[u8]) -> (Message, u64) {
     let mut reading = Reading {
         message: Message {
             may_be_redelivered: true,
             ..Message::default()
         },
+        failed_deliveries: 0,
         content: sections,
         body: JsonText::for_message(sections.len()),
         body_kind: None,
     };
     let flaw = reading.read(sections).err();
-    Message {
+    let message = Message {
         body: flaw.map_or(reading.body.text, |_| {
             before_footer(reading.content).to_vec()
         }),
         flaw: flaw.map(String::from),
         ..reading.message
-    }
+    };
+    (message, reading.failed_deliveries)
 }
 
 /// A broker may change the footer, and a body must be the same each time that it comes.
@@ -86,8 +94,9 @@ impl<'a> Reading<'a> {
 
     fn read_header(&mut self, header: Encoded) -> Checked<()> {
         let [_, _, _, is_first_acquirer, delivery_count] = header.fields()?;
-        self.message.may_be_redelivered = !is_first_acquirer.is_some_and(Encoded::is_true)
-            || delivery_count.and_then(Encoded::unsigned) > Some(0);
+        self.failed_deliveries = delivery_count.and_then(Encoded::unsigned).unwrap_or(0);
+        self.message.may_be_redelivered =
+            !is_first_acquirer.is_some_and(Encoded::is_true) || self.failed_deliveries > 0;
         Ok(())
     }
 

@@ -4,10 +4,12 @@
 
 use fe2o3_amqp::types::primitives::Value;
 
+use super::decimal::{Decimal, decimal};
+
 const MALFORMED: &str = "it is not valid AMQP";
 const DESCRIBED: u8 = 0;
 const EMPTY_LIST: u8 = 0x45;
-/// A type's code, and a UUID or a decimal.
+/// A type's code, and a UUID.
 const MAX_FIXED_BYTES: usize = 17;
 
 pub type Checked<T> = Result<T, &'static str>;
@@ -27,6 +29,7 @@ pub enum Opened<'a> {
     List(Items<'a>),
     /// Keys and values in turn.
     Map(Items<'a>),
+    Decimal(Decimal),
     Fixed(Value),
 }
 
@@ -71,6 +74,7 @@ impl<'a> Encoded<'a> {
             0xC0 | 0xD0 => Opened::List(items(false)?),
             0xC1 | 0xD1 => Opened::Map(items(false)?),
             0xE0 | 0xF0 => Opened::List(items(true)?),
+            0x74 | 0x84 | 0x94 => Opened::Decimal(decimal(self.content)),
             0xA0.. => return Err(MALFORMED),
             _ => Opened::Fixed(self.fixed()?),
         })

@@ -4,6 +4,7 @@ use fe2o3_amqp::types::primitives::{Timestamp, Value};
 use serde::Serialize;
 use serde_json::Value as Json;
 
+use super::decimal::Decimal;
 use super::encoding::{Checked, Encoded, Items, Opened};
 use crate::queue::message::timestamp_text;
 use crate::source::MAX_RECORD_BYTES;
@@ -49,6 +50,8 @@ impl JsonText {
         match value.open()? {
             Opened::Text(text) => self.write_scalar(text),
             Opened::Bytes(bytes) => self.write_scalar(hexadecimal(bytes)),
+            Opened::Decimal(Decimal::Finite(number)) => self.text.extend(number.as_bytes()),
+            Opened::Decimal(Decimal::Other(word)) => self.write_scalar(word),
             Opened::Fixed(value) => self.write_scalar(json_of(value)),
             Opened::List(items) => {
                 self.text.push(b'[');
@@ -123,6 +126,9 @@ pub fn simple(value: Encoded) -> Checked<Json> {
     match value.open()? {
         Opened::Text(text) => Ok(text.into()),
         Opened::Bytes(bytes) => Ok(hexadecimal(bytes).into()),
+        // As a number it would lose digits.
+        Opened::Decimal(Decimal::Finite(number)) => Ok(number.into()),
+        Opened::Decimal(Decimal::Other(word)) => Ok(word.into()),
         Opened::Fixed(value) => Ok(json_of(value)),
         Opened::List(_) | Opened::Map(_) => Err("a property is a list or a map"),
     }
@@ -159,9 +165,6 @@ fn json_of(fixed: Value) -> Json {
         Value::Long(value) => value.into(),
         Value::Float(value) => float(format!("{:?}", value.0)),
         Value::Double(value) => float(format!("{:?}", value.0)),
-        Value::Decimal32(value) => hexadecimal(&value.into_inner()).into(),
-        Value::Decimal64(value) => hexadecimal(&value.into_inner()).into(),
-        Value::Decimal128(value) => hexadecimal(&value.into_inner()).into(),
         Value::Char(value) => value.to_string().into(),
         Value::Timestamp(time) => time_text(&time).map_or(time.milliseconds().into(), Json::from),
         Value::Uuid(uuid) => uuid_text(uuid.into_inner()).into(),

@@ -19,7 +19,7 @@ use model::{Failure, FailureClass};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tokio::time::timeout;
 
-use super::content::message_of;
+use super::content::counted_message_of;
 use super::payloads::{MAX_FRAME_BYTES, Seen};
 use super::socket::{Address, Socket};
 use crate::fault::{Result, refused};
@@ -39,6 +39,13 @@ pub struct Link {
     pub receiver: Receiver,
     address: Address,
     seen: Arc<Seen>,
+}
+
+pub struct Received {
+    pub message: Message,
+    /// As it was sent or as it is now, whichever is more.
+    pub bytes: usize,
+    pub failed_deliveries: u64,
 }
 
 fn lost(address: &Address, cause: &dyn Display) -> Failure {
@@ -183,14 +190,22 @@ impl Link {
     }
 
     pub fn lost(&self, cause: &dyn Display) -> Failure {
+        // It comes only as a stack trace, and would come again at each retry.
+        if cause.to_string().contains("{mc,convert,") {
+            return refused(format!(
+                "RabbitMQ at {} cannot convert a message to AMQP 1.0, as happens with a decimal \
+                 header. Its log has the cause. Move that message to another queue, then recover. \
+                 Each recovery before that counts against the message's delivery limit.",
+                self.address
+            ));
+        }
         lost(&self.address, cause)
     }
 
-    /// Also gives the bytes that it takes, as it was sent or as it is now.
-    pub fn message_of(&self, delivery: &DeliveryInfo) -> Result<(Message, usize)> {
+    pub fn received(&self, delivery: &DeliveryInfo) -> Result<Received> {
         let payload = self.seen.payload_of(delivery.delivery_id());
         let payload = payload.ok_or_else(|| self.lost(&"its frames are not valid AMQP"))?;
-        let message = message_of(&payload.sections);
+        let (message, failed_deliveries) = counted_message_of(&payload.sections);
         let is_cut_short = payload.size > payload.sections.len();
         let size = if is_cut_short {
             payload.size
@@ -198,7 +213,11 @@ impl Link {
             message.body.len()
         };
         check_size(size, message.id.as_deref())?;
-        Ok((message, size.max(payload.size)))
+        Ok(Received {
+            message,
+            bytes: size.max(payload.size),
+            failed_deliveries,
+        })
     }
 
     pub async fn accept(&self, deliveries: Vec<DeliveryInfo>) -> Result<()> {

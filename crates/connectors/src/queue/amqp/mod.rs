@@ -1,6 +1,7 @@
 //! A queue of any AMQP 1.0 broker.
 
 mod content;
+mod decimal;
 mod encoding;
 mod json;
 mod link;
@@ -30,10 +31,21 @@ const MAX_CREDIT: usize = 600;
 const CREDIT_BYTES: usize = 16 << 20;
 /// What is sent ahead goes back at a stop, and must be reached well within a delivery limit.
 const COMMITS_AHEAD: usize = 6;
-/// Before the size of a message is known.
-const FIRST_CREDIT: usize = 4;
+/// A message that has gone back this often is taken alone, and acknowledged before the next is
+/// asked for. Then one that ends every attempt uses up no other's deliveries. Limits start at 10.
+const WORN_DELIVERIES: u64 = 5;
+/// How long the first message waits for others, from which a missing table gets its types.
+const COMPANY_WAIT: Duration = Duration::from_millis(50);
 /// Enough to overlap receiving, writing and acknowledging. Each comes again after a crash.
 const MAX_OPEN_BATCHES: u64 = 3;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Pace {
+    /// The first message will tell.
+    Unknown,
+    OneByOne,
+    Full,
+}
 
 pub struct AmqpQueue {
     /// `None` once closed.
@@ -46,6 +58,7 @@ pub struct AmqpQueue {
     commit_size: usize,
     /// Of the largest recent message.
     message_bytes: usize,
+    pace: Pace,
     runtime: Handle,
     halt: Halt,
 }
@@ -59,20 +72,28 @@ pub fn connect(broker: &Database, queue: &str, halt: &Halt) -> Result<Box<dyn Br
         committed,
         credit: 0,
         commit_size: 1,
-        message_bytes: CREDIT_BYTES / FIRST_CREDIT,
+        message_bytes: CREDIT_BYTES / 4,
+        pace: Pace::Unknown,
         runtime: Handle::current(),
         halt: halt.clone(),
     }))
 }
 
 impl AmqpQueue {
-    async fn take(&mut self, wanted: Wanted, into: &mut Vec<Message>) -> Result<()> {
+    /// Lets the broker send more. Credit only ever grows, as messages that are on their way would
+    /// overdraw a lower one.
+    async fn give_credit(&mut self, wanted: Wanted) -> Result<()> {
         let link = self.link.as_mut().ok_or_else(crashed)?;
-        let window = (CREDIT_BYTES / self.message_bytes.max(1)).clamp(1, MAX_CREDIT);
-        // Credit only ever grows, as messages that are on their way would overdraw a lower one.
+        while let Ok(batch) = self.committed.try_recv() {
+            link.accept(batch).await?;
+        }
         self.commit_size = self.commit_size.max(wanted.now);
         let most = MAX_CREDIT.min(self.commit_size.saturating_mul(COMMITS_AHEAD));
-        let window = window.min(most).min(wanted.in_all);
+        let window = match self.pace {
+            Pace::Full => (CREDIT_BYTES / self.message_bytes.max(1)).clamp(1, most),
+            _ => usize::from(self.uncut.is_empty()),
+        };
+        let window = window.min(wanted.in_all);
         if self.credit < window.div_ceil(2) || (self.credit < window && window < most) {
             link.receiver
                 .set_credit(window as u32)
@@ -80,6 +101,30 @@ impl AmqpQueue {
                 .map_err(|it| link.lost(&it))?;
             self.credit = window;
         }
+        Ok(())
+    }
+
+    async fn take_with_company(&mut self, wanted: Wanted, into: &mut Vec<Message>) -> Result<()> {
+        let is_first = self.pace == Pace::Unknown;
+        self.take(wanted, into).await?;
+        if is_first && self.pace == Pace::Full && wanted.now > 1 {
+            let in_all = wanted.in_all.saturating_sub(1);
+            self.take(
+                Wanted {
+                    in_all,
+                    wait: COMPANY_WAIT,
+                    ..wanted
+                },
+                into,
+            )
+            .await?;
+        }
+        Ok(())
+    }
+
+    async fn take(&mut self, wanted: Wanted, into: &mut Vec<Message>) -> Result<()> {
+        self.give_credit(wanted).await?;
+        let link = self.link.as_mut().ok_or_else(crashed)?;
         let mut waited = std::pin::pin!(tokio::time::sleep(wanted.wait));
         let first = loop {
             tokio::select! {
@@ -92,11 +137,15 @@ impl AmqpQueue {
         let (mut next, mut bytes, mut largest) = (Some(first), 0, 0);
         while let Some(delivery) = next {
             let delivery = DeliveryInfo::from(delivery.map_err(|it| link.lost(&it))?);
-            let (message, size) = link.message_of(&delivery)?;
-            (bytes, largest) = (bytes + size, largest.max(size));
+            let received = link.received(&delivery)?;
+            (bytes, largest) = (bytes + received.bytes, largest.max(received.bytes));
+            self.pace = match received.failed_deliveries {
+                ..WORN_DELIVERIES => Pace::Full,
+                _ => Pace::OneByOne,
+            };
             self.credit = self.credit.saturating_sub(1);
             self.uncut.push(delivery);
-            into.push(message);
+            into.push(received.message);
             let has_room = into.len() < wanted.now && bytes < RECEIVE_BYTES;
             next = has_room
                 .then(|| link.receiver.recv().now_or_never())
@@ -117,9 +166,13 @@ impl AmqpQueue {
 impl Broker for AmqpQueue {
     fn receive(&mut self, wanted: Wanted, into: &mut Vec<Message>) -> Result<()> {
         // Unconstrained, or the runtime would say that nothing is at hand after some messages.
-        self.halt
-            .clone()
-            .block_on(tokio::task::unconstrained(self.take(wanted, into)))
+        self.halt.clone().block_on(tokio::task::unconstrained(
+            self.take_with_company(wanted, into),
+        ))
+    }
+
+    fn is_full(&self) -> bool {
+        self.pace == Pace::OneByOne && !self.uncut.is_empty()
     }
 
     fn cut(&mut self) -> Acknowledge {
@@ -128,7 +181,10 @@ impl Broker for AmqpQueue {
     }
 
     fn max_open_batches(&self) -> u64 {
-        MAX_OPEN_BATCHES
+        match self.pace {
+            Pace::Full => MAX_OPEN_BATCHES,
+            _ => 1,
+        }
     }
 
     fn close(mut self: Box<Self>) -> Result<()> {
