@@ -239,7 +239,11 @@ test("a viewer is offered no action, and is refused one", async ({ page, open, r
   await expect(button(page, "Preview load")).toHaveCount(0);
 });
 
-test("the value at fault is marked when the file spells its column another way", async ({ page, open, reprise }) => {
+test("the value at fault is marked when the file spells its column another way", async ({
+  page,
+  open,
+  reprise,
+}) => {
   await open(inboxOf(await loadOrders(reprise, "ID,A-mount\n1,ten\n")));
   await expect(rows(page).locator("mark")).toHaveText(["A-mount ten"]);
 });

@@ -103,7 +103,11 @@ tasks: [{ name: work, command: sleep 300 }]
   await expect(page.getByRole("region", { name: "History" })).toContainText("1 instance had not ended");
 });
 
-test("many schedules are searched and paged, and a pause keeps the place", async ({ page, open, reprise }) => {
+test("many schedules are searched and paged, and a pause keeps the place", async ({
+  page,
+  open,
+  reprise,
+}) => {
   await reprise.deploy(REPORT);
   for (let number = 100; number <= 202; number++) {
     await reprise.api("POST", "/schedules", { workflow: "report", name: `s${number}`, cron: "0 0 29 2 *" });
@@ -117,13 +121,17 @@ test("many schedules are searched and paged, and a pause keeps the place", async
   await expect(rows).toHaveCount(3);
 
   const search = async (words: string): Promise<void> => {
-    await page.getByLabel("Name, time or state").fill(words);
+    await page.getByLabel("Name, time or paused").fill(words);
     await press(page, "Search");
   };
   await search("REPORT paused");
   await expect(rows).toContainText(["report:s201"]);
   await expect(rows).toHaveCount(1);
-  await search("s300");
+  for (const words of ["s20 00:00", "0 0 29 2 *"]) {
+    await search(words);
+    await expect(rows).toHaveCount(words.includes("*") ? 100 : 2);
+  }
+  await search("0 2 29 * *");
   await expect(page.getByText("No schedule matches")).toBeVisible();
 });
 

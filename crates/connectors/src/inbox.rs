@@ -6,6 +6,7 @@ use model::{
 };
 
 use crate::fault::{Result, refused};
+use crate::matching::Names;
 use crate::request::Site;
 use crate::sink::{Sink, sink_for};
 use crate::sql::{StoredReject, Wanted};
@@ -75,13 +76,18 @@ pub async fn correct_reject(
             )));
         }
         let corrections = reject.corrections.get_or_insert_default();
+        let fields = &reject.record.values;
+        let names = Names::new(fields.iter().map(|it| it.name.as_str()));
         for (name, value) in values {
-            let Some(original) = reject.record.values.iter().find(|it| it.name == name) else {
-                return Err(refused(format!("Reject {number} has no field {name:?}.")));
+            let Ok(original) = names.find(&name).map(|index| &fields[index]) else {
+                let hint = names.hint(&name, "fields");
+                return Err(refused(format!(
+                    "Reject {number} has no field {name:?}. {hint}"
+                )));
             };
             match original.text == value {
-                true => corrections.remove(&name),
-                false => corrections.insert(name, value),
+                true => corrections.remove(&original.name),
+                false => corrections.insert(original.name.clone(), value),
             };
         }
         ledger.rejects.correct(session, &reject).await?;

@@ -190,7 +190,10 @@ async fn dialog(
             _ => "New Schedule",
         };
         let workflows = service().workflows(&caller()).await?;
-        let draft = sent.unwrap_or_default();
+        let mut draft = sent.unwrap_or_default();
+        if let Some(searched) = workflows.iter().find(|it| it.matches(&selection.search)) {
+            draft.set("workflow", &searched.name);
+        }
         return Ok(chooser(title, &workflows, selection.link(id), &draft));
     };
     Ok(match (word, id) {

@@ -46,7 +46,7 @@ pub fn content(schedules: &[ScheduleView], ranges: &[RangeView], listing: &Listi
         <header class="heading">
             <h1>"Schedules"</h1>
             <div class="actions">
-                {search_form(&listing.whole, search, "Name, time or state", None)}
+                {search_form(&listing.whole, search, "Name, time or paused", None)}
                 <ViewButton to=dialog("range") label="Start past dates" needs=Role::Operator />
                 <ViewButton to=dialog("new") label="New schedule" needs=Role::Deployer class="button primary" />
             </div>
@@ -68,8 +68,14 @@ fn standstill(schedule: &ScheduleView) -> Option<&'static str> {
 }
 
 fn matches(schedule: &ScheduleView, search: &str) -> bool {
-    let state = standstill(schedule).unwrap_or_default();
-    model::has_words(&[&schedule.id, &schedule.spec.summary(), state], search)
+    let when = schedule.spec.summary();
+    // The parts of a cron pattern mean nothing one by one.
+    if search.contains('*') {
+        return when.starts_with(search.trim());
+    }
+    let next = schedule.next.first().map_or("", |time| &time.local);
+    let next = standstill(schedule).unwrap_or(next);
+    model::has_words(&[&schedule.id, &when, next], search)
 }
 
 fn row(schedule: &ScheduleView, list: &Link) -> AnyView {

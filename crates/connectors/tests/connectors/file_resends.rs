@@ -24,8 +24,9 @@ fn with_rejects_2_and_4() -> Rig {
     rig
 }
 
+/// A field is found in any spelling that would match a column.
 async fn correct(site: &Site, number: u64) {
-    let values = BTreeMap::from([("id".to_owned(), Some(number.to_string()))]);
+    let values = BTreeMap::from([("ID".to_owned(), Some(number.to_string()))]);
     correct_reject(site, number, values).await.unwrap();
 }
 
