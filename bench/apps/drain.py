@@ -39,7 +39,7 @@ def call(channel: int, method: object) -> None:
 broker.sendall(frame.ProtocolHeader().marshal())
 skip_past(spec.FRAME_METHOD)
 call(0, spec.Connection.StartOk({}, "PLAIN", "\0guest\0guest"))
-send(0, spec.Connection.TuneOk(frame_max=spec.FRAME_MAX_SIZE))
+send(0, spec.Connection.TuneOk(channel_max=1, frame_max=spec.FRAME_MAX_SIZE))
 call(0, spec.Connection.Open())
 call(1, spec.Channel.Open())
 call(1, spec.Basic.Qos(prefetch_count=10 * BATCH))
