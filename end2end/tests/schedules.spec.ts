@@ -135,6 +135,16 @@ test("many schedules are searched and paged, and a pause keeps the place", async
   await expect(page.getByText("No schedule matches")).toBeVisible();
 });
 
+test("a long name hides neither the time nor the button", async ({ page, open, reprise }) => {
+  const name = "reconciliation_".repeat(6);
+  const schedule = 'schedule: { cron: "43 5 * * MON-FRI", timezone: America/Los_Angeles }';
+  await reprise.deploy(REPORT.replace("report", name) + schedule);
+  await open("/manage/schedules");
+  await expect(button(page, `Pause ${name}`)).toBeInViewport({ ratio: 1 });
+  const when = page.locator("#schedules td.summary");
+  expect(await when.evaluate((cell) => cell.scrollWidth - cell.clientWidth)).toBe(0);
+});
+
 test("with no workflow, the dialogs say to deploy one first", async ({ page, open }) => {
   for (const [label, title] of [
     ["New schedule", "New Schedule"],
