@@ -1,6 +1,6 @@
 //! AMQP's encoding, as the standard has it and damaged.
 
-use connectors::queue_parsing::{Message, message_of};
+use connectors::queue_parsing::{self, Message};
 
 use crate::amqp::{compound, nested_lists};
 use crate::fuzz;
@@ -53,6 +53,10 @@ const VALUES: [(&[u8], &str); 17] = [
         r#""01234567-89ab-cdef-0123-456789abcdef""#,
     ),
 ];
+
+fn message_of(sections: &[u8]) -> Message {
+    queue_parsing::message_of(sections).0
+}
 
 fn whole(value: &[u8]) -> Vec<u8> {
     [HEADER, PROPERTIES, OWN_PROPERTIES, VALUE, value].concat()

@@ -30,12 +30,8 @@ struct Reading<'a> {
 }
 
 /// One that cannot be decoded has a flaw, and its body is its sections as they were sent.
-pub fn message_of(sections: &[u8]) -> Message {
-    counted_message_of(sections).0
-}
-
 /// Also says how often it has gone back to the broker, if the broker counts that.
-pub fn counted_message_of(sections: &[u8]) -> (Message, u64) {
+pub fn message_of(sections: &[u8]) -> (Message, u64) {
     let mut reading = Reading {
         message: Message {
             may_be_redelivered: true,

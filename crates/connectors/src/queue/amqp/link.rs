@@ -19,7 +19,7 @@ use model::{Failure, FailureClass};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tokio::time::timeout;
 
-use super::content::counted_message_of;
+use super::content::message_of;
 use super::payloads::{MAX_FRAME_BYTES, Seen};
 use super::socket::{Address, Socket};
 use crate::fault::{Result, refused};
@@ -205,7 +205,7 @@ impl Link {
     pub fn received(&self, delivery: &DeliveryInfo) -> Result<Received> {
         let payload = self.seen.payload_of(delivery.delivery_id());
         let payload = payload.ok_or_else(|| self.lost(&"its frames are not valid AMQP"))?;
-        let (message, failed_deliveries) = counted_message_of(&payload.sections);
+        let (message, failed_deliveries) = message_of(&payload.sections);
         let is_cut_short = payload.size > payload.sections.len();
         let size = if is_cut_short {
             payload.size
