@@ -7,7 +7,7 @@ use model::{
     FailureClass, InstanceId, InstanceState,
 };
 use reqwest::Method;
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use sqlx::Executor;
 use testkit::{Database, eventually};
@@ -318,17 +318,19 @@ async fn store_that_is_away_for_longer_than_a_lease_interrupts_nothing() {
     let postgres = cluster.postgres.as_ref().unwrap();
     let a = cluster.node("a", &["--label", "a"]).await;
     let b = cluster.node("b", &["--label", "b"]).await;
-    let work = "echo $$ >> runs; until [ -e go ]; do sleep 0.05; done";
+    // No loop: a shell that is stopped while it starts a child does not show as stopped.
+    let work = "sleep 600 & echo $$ >> shells; echo $! >> children; wait";
     let ids = ["a", "b"].map(|name| {
         a.deploy(&format!(
             "workflow: {name}\nlabel: {name}\ntasks: [{{ name: work, command: '{work}' }}]\n"
         ));
         a.start(name)
     });
-    let shells = a.until_lines("runs", 2).await;
+    let children = a.until_lines("children", 2).await;
+    let processes = [a.lines("shells"), children.clone()].concat();
     let are_paused = |paused: bool| {
         let state = |pid| std::fs::read_to_string(format!("/proc/{pid}/stat")).expect("it lives");
-        shells
+        processes
             .iter()
             .all(|pid| state(pid).contains(") T ") == paused)
             .then_some(())
@@ -340,7 +342,10 @@ async fn store_that_is_away_for_longer_than_a_lease_interrupts_nothing() {
         postgres.resume();
         eventually("the end of the pause", async || are_paused(false)).await;
     }
-    a.write("go", "");
+    for child in children {
+        let child = Pid::from_raw(child.parse().unwrap()).unwrap();
+        kill_process(child, Signal::TERM).unwrap();
+    }
     for (id, node) in ids.into_iter().zip(["a", "b"]) {
         let instance = b.until_state(id, InstanceState::Completed).await;
         assert_eq!(nodes_of(&instance), [(node, Completed)]);
