@@ -99,7 +99,7 @@ impl Store {
     /// `folder` names the data folder. A SQLite store that is in use from another one is refused.
     pub async fn open(location: &Location, key: Key, folder: &str) -> Result<Self> {
         let (reads, writes) = location.connect().await?;
-        migrate::run(&writes, location.dialect).await?;
+        migrate::run(&writes, location.dialect, &key).await?;
         let domain = settings::identify(&writes, &key).await?;
         let tenancy = tenancy::claim(location, folder)?;
         let commit_times = Histogram::new(writer::COMMIT_SECONDS);

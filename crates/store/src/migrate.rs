@@ -1,15 +1,25 @@
 use sqlx::{AnyConnection, AnyPool};
 
-use crate::{Result, StoreError, cluster::names_of_the_live, dialect::Dialect};
+use crate::{Key, Result, StoreError, cluster::names_of_the_live, dialect::Dialect, settings};
 
 /// Brings the store to this release's format, in one transaction.
-pub(crate) async fn run(pool: &AnyPool, dialect: Dialect) -> Result<()> {
+pub(crate) async fn run(pool: &AnyPool, dialect: Dialect, key: &Key) -> Result<()> {
     let mut transaction = pool.begin_with(dialect.begin()).await?;
     sqlx::raw_sql(dialect.prepare_migration())
         .execute(&mut *transaction)
         .await?;
+    let found = format(&mut transaction, dialect).await?;
+    if found == latest(dialect) {
+        return Ok(transaction.commit().await?);
+    }
+    // Else a start that is refused would leave a store that the earlier release cannot open.
+    if found > 0
+        && let Some(identity) = settings::identity(&mut transaction).await?
+    {
+        settings::prove(&identity, key)?;
+    }
     // A node that is running would not notice, and would go on writing the old format.
-    if dialect == Dialect::Postgres && format(&mut transaction, dialect).await? < latest(dialect) {
+    if dialect == Dialect::Postgres {
         let names = names_of_the_live(&mut transaction).await?;
         if !names.is_empty() {
             return Err(StoreError::OlderNodes(names.join(", ")));

@@ -262,6 +262,17 @@ async fn secrets_are_sealed_and_a_wrong_key_is_refused(url: &str) {
     ));
 }
 
+async fn wrong_key_is_refused_before_the_store_is_migrated(url: &str) {
+    open(url).await;
+    // The last migration would fail if it were run again.
+    let forget = "DELETE FROM migrations WHERE number = (SELECT max(number) FROM migrations)";
+    raw(url, forget).await;
+    assert!(matches!(
+        open_with(url, &KEY.to_uppercase(), "here").await,
+        Err(StoreError::WrongKey)
+    ));
+}
+
 async fn store_of_a_later_release_is_refused(url: &str) {
     open(url).await;
     raw(url, "INSERT INTO migrations VALUES (99)").await;
@@ -398,6 +409,7 @@ on_both! {
     schedule_saved_by_two_keeps_one_and_a_bounded_history,
     workflow_has_one_live_range_and_a_canceled_one_stays_ended,
     secrets_are_sealed_and_a_wrong_key_is_refused,
+    wrong_key_is_refused_before_the_store_is_migrated,
     store_of_a_later_release_is_refused,
     older_store_is_migrated_when_opened_and_when_restored,
     restore_that_fails_part_way_leaves_the_store_as_it_was,
