@@ -271,3 +271,21 @@ async fn message_key_stands_in_for_the_id_and_its_lack_is_noted_once() {
         |it: &&Report| matches!(it, Report::Note(note) if note.contains("has no event"));
     assert_eq!(outcome.reports.iter().filter(is_about_it).count(), 1);
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_queue_that_is_deleted_during_the_read_fails_it_in_the_brokers_words() {
+    let (rig, queue) = (Rig::sqlite(), filled(QueueKind::Classic, 1));
+    rig.prepare(0).await;
+    let load = with_options(direct(&rig, &queue, 1), |it| it.idle_time = None);
+    let deleting = async {
+        let has_row = async || rig.select("id", "t").await.pop();
+        testkit::eventually("the first row", has_row).await;
+        queue.delete();
+    };
+    let (outcome, ()) = tokio::join!(run(load), deleting);
+    let message = outcome.ended.unwrap_err().message;
+    assert!(
+        message.contains("deleted") && !message.contains(['{', '(']),
+        "{message}"
+    );
+}

@@ -1,6 +1,5 @@
 //! A connection, a session and a receiving link, and what their errors mean.
 
-use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,6 +18,7 @@ use model::{Failure, FailureClass};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use tokio::time::timeout;
 
+use super::cause::Cause;
 use super::content::message_of;
 use super::payloads::{MAX_FRAME_BYTES, Seen};
 use super::socket::{Address, Socket};
@@ -48,7 +48,8 @@ pub struct Received {
     pub failed_deliveries: u64,
 }
 
-fn lost(address: &Address, cause: &dyn Display) -> Failure {
+fn lost(address: &Address, cause: &(impl Cause + ?Sized)) -> Failure {
+    let cause = cause.words();
     let message = format!(
         "The broker at {address} cannot be reached, or dropped the link: {cause}. Check that it is \
          running, and the url."
@@ -61,7 +62,12 @@ async fn in_time<T>(
     wait: Duration,
     work: impl Future<Output = Result<T>>,
 ) -> Result<T> {
-    let silence = || Err(lost(address, &format!("no answer in {} s", wait.as_secs())));
+    let silence = || {
+        Err(lost(
+            address,
+            &*format!("no answer in {} s", wait.as_secs()),
+        ))
+    };
     timeout(wait, work).await.unwrap_or_else(|_| silence())
 }
 
@@ -189,9 +195,9 @@ impl Link {
         })
     }
 
-    pub fn lost(&self, cause: &dyn Display) -> Failure {
+    pub fn lost(&self, cause: &(impl Cause + ?Sized)) -> Failure {
         // It comes only as a stack trace, and would come again at each retry.
-        if cause.to_string().contains("{mc,convert,") {
+        if cause.words().contains("{mc,convert,") {
             return refused(format!(
                 "RabbitMQ at {} cannot convert a message to AMQP 1.0, as happens with a decimal \
                  header. Its log has the cause. Move that message to another queue, then recover. \
@@ -204,7 +210,7 @@ impl Link {
 
     pub fn received(&self, delivery: &DeliveryInfo) -> Result<Received> {
         let payload = self.seen.payload_of(delivery.delivery_id());
-        let payload = payload.ok_or_else(|| self.lost(&"its frames are not valid AMQP"))?;
+        let payload = payload.ok_or_else(|| self.lost("its frames are not valid AMQP"))?;
         let (message, failed_deliveries) = message_of(&payload.sections);
         let is_cut_short = payload.size > payload.sections.len();
         let size = if is_cut_short {
@@ -249,7 +255,7 @@ fn unattached(address: &Address, queue: &str, error: &ReceiverAttachError) -> Fa
     let ReceiverAttachError::RemoteClosedWithError(said) = error else {
         return lost(address, error);
     };
-    let words = said.description.as_deref().unwrap_or("it gave no reason");
+    let words = said.words();
     // A queue whose node is down is not found either, and comes back by itself.
     let is_down = words.contains("down") || words.contains("stopped");
     match said.condition {
@@ -261,6 +267,6 @@ fn unattached(address: &Address, queue: &str, error: &ReceiverAttachError) -> Fa
                  name, and the user's rights."
             ))
         }
-        _ => lost(address, &words),
+        _ => lost(address, said),
     }
 }

@@ -1,5 +1,6 @@
 //! A queue of any AMQP 1.0 broker.
 
+mod cause;
 mod content;
 mod decimal;
 mod encoding;
