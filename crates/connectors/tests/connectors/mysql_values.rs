@@ -4,11 +4,12 @@ use fastrand::Rng;
 use model::Reject;
 
 use crate::rig::{Edit, Kind, Rig, on_mariadb_and_mysql, run};
-use crate::saved::rejects_of;
+use crate::saved::{assert_rejects, rejects_of};
 
 on_mariadb_and_mysql!(
     values_of_any_type_arrive_exactly,
     a_value_that_the_server_would_change_is_a_reject,
+    a_warning_is_seen_in_every_statement_of_a_large_script,
     the_server_makes_up_no_value_for_an_empty_field,
     a_float_that_is_taken_reads_back_as_it_was_written,
 );
@@ -209,6 +210,25 @@ async fn a_value_that_the_server_would_change_is_a_reject(rig: Rig) {
             assert_eq!(reject.column.as_deref(), Some("v"), "{reject:?}");
             assert!(reject.reason.contains(reason), "{reject:?}");
         }
+    }
+}
+
+async fn a_warning_is_seen_in_every_statement_of_a_large_script(rig: Rig) {
+    rig.execute("CREATE TABLE t (id int, note tinytext CHARACTER SET sjis)")
+        .await;
+    let (whole, cut_with_a_warning) = ("あ".repeat(100), "あ".repeat(127) + "  ");
+    for odd in [1, 500, 1000] {
+        let line = |id| match id == odd {
+            true => format!("{id},\"{cut_with_a_warning}\"\n"),
+            false => format!("{id},{whole}\n"),
+        };
+        let file = "id,note\n".to_owned() + &String::from_iter((1..=1000).map(line));
+        let rejects = rejects_of(rig.saving("in.csv", file)).await;
+        assert_rejects(&rejects, &[(&format!("line {}", odd + 1), "truncated")]);
+        let summary = "concat(count(*), ' ', sum(id))";
+        let others = format!("999 {}", 500_500 - odd);
+        assert_eq!(rig.select(summary, "t").await, [others]);
+        rig.execute("DELETE FROM t").await;
     }
 }
 

@@ -8,7 +8,7 @@ use super::catalogue::{OF_TABLE, Rules, by_name};
 use super::complaint::{Complaint, SIGNALS, SUBQUERY_HAS_ROWS};
 use super::edit_script::Script;
 use super::literals::Literals;
-use super::session::MySqlSession;
+use super::session::{MySqlSession, SCRIPT_BYTES};
 use crate::fault::{Result, crashed};
 use crate::sink::Column;
 use crate::sql::edits::{
@@ -19,7 +19,6 @@ use crate::sql::name::TableName;
 use crate::sql::session::Session;
 use crate::values::{ColumnType, Narrow};
 
-const SCRIPT_BYTES: usize = 1 << 20;
 const INDEXED_CHARS: usize = 40;
 
 #[async_trait]

@@ -1,5 +1,6 @@
 //! The statements for sets of changes. Each ends in a semicolon.
 
+use super::session::STATEMENT_BYTES;
 use crate::sql::edits::{Action, Edit, Replica, Span, joined};
 use crate::values::{ColumnType, Narrow};
 
@@ -12,16 +13,16 @@ pub struct Script<'a> {
     pub text: Vec<u8>,
     bytes: &'a [u8],
     is_mariadb: bool,
-    statement_bytes: usize,
+    script_bytes: usize,
 }
 
 impl<'a> Script<'a> {
-    pub fn new(bytes: &'a [u8], is_mariadb: bool, statement_bytes: usize) -> Self {
+    pub fn new(bytes: &'a [u8], is_mariadb: bool, script_bytes: usize) -> Self {
         Self {
             text: Vec::new(),
             bytes,
             is_mariadb,
-            statement_bytes,
+            script_bytes,
         }
     }
 
@@ -94,7 +95,7 @@ impl<'a> Script<'a> {
                 .iter()
                 .map(|it| it.of(self.bytes).map_or(4, <[u8]>::len));
             size += lengths.sum::<usize>() + row.len() + 2;
-            size <= self.statement_bytes / 2
+            size <= STATEMENT_BYTES.min(self.script_bytes / 2)
         });
         &rows[..fitting.count().max(1)]
     }

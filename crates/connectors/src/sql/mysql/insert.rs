@@ -3,7 +3,7 @@
 use super::catalogue::Rules;
 use super::complaint::{Complaint, SUBQUERY_HAS_ROWS};
 use super::form::{Form, Forms};
-use super::session::MySqlSession;
+use super::session::{MySqlSession, SCRIPT_BYTES, STATEMENT_BYTES};
 use super::tree::Tree;
 use crate::fault::{Result, crashed};
 use crate::reject::Refusal;
@@ -13,9 +13,6 @@ use crate::sql::parents_first::Groups;
 use crate::sql::session::Session;
 use crate::transaction::Transaction;
 
-/// The server takes many times a statement's size in memory, and a larger one is no faster. A
-/// single row may take all that a packet holds.
-const STATEMENT_BYTES: usize = 1 << 20;
 const KEEP: &str = "SAVEPOINT reprise_rows;";
 /// It fails if the server has undone the whole transaction, so that nothing goes on after that.
 const UNDO: &str = "ROLLBACK TO reprise_rows;";
@@ -72,7 +69,7 @@ impl Inserter {
         while let Some(first) = rows.next().await? {
             let mut chunk = Chunk::of(first);
             if self.tree.is_none() {
-                while rows.is_ready() && chunk.grow(rows, STATEMENT_BYTES).await? {}
+                while rows.is_ready() && chunk.grow(rows, SCRIPT_BYTES).await? {}
             } else if let Some(whole) = chunk.interwoven(rows).await? {
                 chunk = whole;
             } else {
@@ -198,11 +195,19 @@ impl Writing<'_> {
     /// Sends as many of the rows as one script takes, and says how many.
     async fn send(&mut self, form: &Form, rows: &[usize]) -> Result<(usize, Option<Complaint>)> {
         let max_bytes = self.session.max_statement_bytes();
-        let room = STATEMENT_BYTES.min(max_bytes.saturating_sub(form.tail.len()));
+        let room = SCRIPT_BYTES.min(max_bytes.saturating_sub(form.tail.len()));
         let (mut script, mut count) = ([self.opening, &form.head].concat().into_bytes(), 0);
+        let (joint, mut start) = (format!("{};{}", form.tail, form.head), script.len());
+        // A wide table's column names must stay a small share of each statement.
+        let statement_bytes = STATEMENT_BYTES.max(16 * joint.len());
         for row in rows.iter().map(|it| self.chunk.row_bytes(*it)) {
-            if count > 0 && script.len() + row.len() > room {
+            if count > 0 && script.len() + joint.len() + row.len() > room {
                 break;
+            }
+            if script.len() - start >= statement_bytes {
+                script.pop();
+                script.extend_from_slice(joint.as_bytes());
+                start = script.len();
             }
             script.extend_from_slice(row);
             count += 1;

@@ -21,6 +21,10 @@ const OWN_SETTINGS: &str = "SET NAMES utf8mb4, time_zone = '+00:00', sql_mode = 
 const IDLE_SECONDS: u32 = 7 * 24 * 3600;
 /// For the protocol's own bytes in a packet.
 const PACKET_MARGIN_BYTES: usize = 256;
+/// What one round trip carries. A single row may take all that a packet holds.
+pub const SCRIPT_BYTES: usize = 1 << 20;
+/// The server takes many times a statement's size in memory, and MySQL is slower with larger ones.
+pub const STATEMENT_BYTES: usize = 64 << 10;
 
 pub struct MySqlSession {
     pub connection: sqlx::MySqlConnection,
