@@ -165,9 +165,12 @@ impl Inserter {
         }
         let copied = copy::stream(session, &self.copy, *format, chunk, (rows, CHUNK_BYTES)).await?;
         let error = match &copied {
-            Ok(taken) if *taken == chunk.row_count as u64 && !can_undo => return Ok(true),
             Ok(taken) if *taken == chunk.row_count as u64 => {
-                return session.execute("RELEASE rows").await.map(|()| true);
+                // The commit releases the last one, in no round trip of its own.
+                if can_undo && !rows.is_finished() {
+                    session.execute("RELEASE rows").await?;
+                }
+                return Ok(true);
             }
             Ok(_) => None,
             Err(error) => Some(
