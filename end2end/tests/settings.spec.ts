@@ -228,21 +228,21 @@ test("unsent mail is shown until it is discarded or sent, and its link opens the
   await reprise.api("PUT", "/settings/smtp", { ...mailpit.settings, port: await freePort() });
   await reprise.runUntil("failed", failsUntilMended());
   await reprise.runUntil("failed", failsUntilMended());
-  await notice.getByRole("link", { name: "2 unsent mails" }).click();
+  await notice.getByRole("link", { name: "2 unsent messages" }).click();
   const mails = page.getByRole("main").getByRole("listitem");
   await expect(mails).toHaveText([/Unsent.*refused/is, /Unsent.*refused/is]);
 
   await press(mails.first(), "Discard");
   await expect(page.getByRole("dialog")).toBeVisible();
   await expectAccessible(page);
-  await press(page.getByRole("dialog"), "Discard mail");
+  await press(page.getByRole("dialog"), "Discard message");
   await expect(mails).toHaveCount(1);
   const retried = page.waitForResponse((response) => response.request().method() === "POST");
   await press(page, "Retry now");
   expect((await retried).status()).toBe(303);
 
   await reprise.api("PUT", "/settings/smtp", mailpit.settings);
-  await expect(page.getByText("No unsent mail")).toBeVisible();
+  await expect(page.getByText("No unsent messages")).toBeVisible();
   await expect(notice).toBeHidden();
   await expect.poll(() => mailpit.messages()).toHaveLength(1);
   await page.goto((await mailpit.newestText()).match(/http:\/\/127\.0\.0\.1\S+/)?.[0] ?? "about:blank");

@@ -126,7 +126,7 @@ fn AlertNotice<'a>(alerts: &'a AlertStatus) -> AnyView {
         .into_any()
     });
     let unsent = (alerts.unsent > 0).then(|| {
-        let count = counted(alerts.unsent, "unsent mail");
+        let count = counted(alerts.unsent, "unsent message");
         view! { <a id="unsent" href=Link::outbox().href()>{count}</a> }.into_any()
     });
     (problem.is_some() || unsent.is_some())

@@ -33,7 +33,7 @@ pub async fn show(Query(selection): Query<Selection>) -> Result<Response, Failed
         <header class="heading">
             <div>
                 <h1>"Outbox"</h1>
-                <p class="muted">"Unsent mail is tried again until it is sent or discarded."</p>
+                <p class="muted">"Mails and webhook posts are tried again until they are sent or discarded."</p>
             </div>
             <div class="actions">{(!mails.is_empty()).then_some(retry)}</div>
         </header>
@@ -66,7 +66,7 @@ fn discard_link(mail: &MailView) -> Link {
 fn list(mails: &[MailView]) -> AnyView {
     if mails.is_empty() {
         return view! {
-            <Empty title="No unsent mail">
+            <Empty title="No unsent messages">
                 <p>"An alert or a notification that cannot be sent waits here, with the reason."</p>
             </Empty>
         }
@@ -93,10 +93,10 @@ fn discard_dialog(mail: &MailView) -> AnyView {
     view! {
         <Dialog
             id="discard"
-            title="Discard this mail?"
+            title="Discard this message?"
             to=discard_link(mail)
             draft=&draft
-            submit="Discard mail"
+            submit="Discard message"
             dismiss="Keep it"
             destructive=true
         >
