@@ -44,4 +44,5 @@ pub use preview::preview;
 pub use queue::{feed_id, parsing as queue_parsing, remove_recovery_files};
 pub use request::*;
 pub use resend::resend_rejects;
+pub use sql::statements::parsing as sql_parsing;
 pub use sql::{SqlDone, SqlRun, fence_sql, own_ledger_definition, run_sql, test_connection};

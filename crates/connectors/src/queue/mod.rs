@@ -37,6 +37,7 @@ use crate::source::Source;
 #[doc(hidden)]
 pub mod parsing {
     pub use super::amqp::{Sieve, message_of};
+    pub use super::ibmmq::message_of as ibmmq_message_of;
     pub use super::message::Message;
     pub use super::record::{Next, Records, SIGNATURE, encode};
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 use crate::queue_rig::{CRASH_POINTS, Queue, crash_at, picking, reading, rejects_of, with_options};
 use crate::rig::{Rig, run};
 
-const BIG: i32 = 273;
-const LITTLE: i32 = 546;
+pub const BIG: i32 = 273;
+pub const LITTLE: i32 = 546;
 
 fn put(format: &str, (ccsid, encoding): (i32, i32), data: impl AsRef<[u8]>) -> Put {
     Put {
@@ -25,7 +25,7 @@ fn utf16(text: &str, bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
 }
 
 /// A header in the byte order `encoding`, before the data of `next`.
-fn rfh2(encoding: i32, folders: &[&str], is_utf16: bool, next: Put) -> Put {
+pub fn rfh2(encoding: i32, folders: &[&str], is_utf16: bool, next: Put) -> Put {
     type Order = (fn(i32) -> [u8; 4], fn(u16) -> [u8; 2]);
     let (number, unit): Order = match encoding {
         BIG => (i32::to_be_bytes, u16::to_be_bytes),

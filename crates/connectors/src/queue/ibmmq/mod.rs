@@ -18,6 +18,7 @@ use model::{FailureClass, QueueOptions};
 use tokio::runtime::Handle;
 
 use self::address::{Address, Place, check_name};
+pub use self::content::message_of;
 use self::worker::{Reading, Worker};
 use super::broker::{Acknowledge, Broker, Wanted};
 use super::message::Message;
