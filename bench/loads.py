@@ -3,6 +3,7 @@
 
 A CSV file goes to PostgreSQL beside psql's \\copy, and to SQLite beside sqlite3's .import. A table
 with no key goes from one PostgreSQL database to another beside a binary pipe between two psqls.
+The limit for CSV to PostgreSQL is two psqls at once, each with half of the rows already in binary.
 
 Each time is that of a whole process, into an empty table that exists, with durable commits. The
 sides take turns, every load's count and sums are checked, and the table has each side's median and
@@ -24,7 +25,7 @@ from loads_data import Input
 from postgres import cluster
 from timing import RELEASE_BINARY, Reprise, Sample, check, measure, median, peak, print_row, spread
 
-CASES = ["postgres", "sqlite", "table"]
+CASES = ["postgres", "ready", "sqlite", "table"]
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,25 @@ class Case:
     peer_command: list[str]
 
 
+def ready_halves(data: Input, postgres: Postgres, copy_in: str) -> list[str]:
+    postgres.create("t", data.columns)
+    measure([*postgres.psql, copy_in])
+    copies = []
+    for half in range(2):
+        file = data.file.with_suffix(f".{half}")
+        measure(
+            [*postgres.psql, f"\\copy (SELECT * FROM t WHERE id % 2 = {half}) to '{file}' binary"]
+        )
+        copies.append(shlex.join([*postgres.psql, f"\\copy t from '{file}' binary"]))
+    return ["bash", "-ec", f"{copies[0]} & {copies[1]}; wait $!"]
+
+
 def case_of(name: str, data: Input, postgres: Postgres, origin: Postgres) -> Case:
     file, copy_in = {"file": str(data.file)}, f"\\copy t from '{data.file}' csv header"
     if name == "postgres":
         return Case(file, postgres, "psql \\copy", [*postgres.psql, copy_in])
+    if name == "ready":
+        return Case(file, postgres, "two psqls, ready bytes", ready_halves(data, postgres, copy_in))
     if name == "sqlite":
         sqlite = Sqlite(data.file.with_name("target.db"))
         command = ["sqlite3", str(sqlite.path), f".import --csv --skip 1 '{data.file}' t"]
