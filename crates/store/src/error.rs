@@ -11,7 +11,7 @@ pub enum StoreError {
     #[error("The store has format {found}, and this Reprise reads up to {known}. Upgrade Reprise.")]
     TooNew { found: i64, known: i64 },
     #[error(
-        "This Reprise must migrate the store, which an older release is still using on: {0}. \
+        "This Reprise must migrate the store, which an older release is still using on {0}. \
          Stop every node and every `reprise run` first."
     )]
     OlderNodes(String),

@@ -41,7 +41,7 @@ mod waits;
 mod window;
 mod writer;
 
-use std::{fs::File, sync::Arc};
+use std::sync::Arc;
 
 use model::Timestamp;
 use prometheus_client::metrics::histogram::Histogram;
@@ -90,7 +90,7 @@ pub struct Store {
     key: Arc<Key>,
     domain: Arc<str>,
     node_name: Arc<str>,
-    _tenancy: Arc<Option<File>>,
+    _tenancy: Arc<Option<tenancy::Tenancy>>,
 }
 
 impl Store {
@@ -99,9 +99,9 @@ impl Store {
     /// `folder` names the data folder. A SQLite store that is in use from another one is refused.
     pub async fn open(location: &Location, key: Key, folder: &str) -> Result<Self> {
         let (reads, writes) = location.connect().await?;
-        migrate::run(&writes, location.dialect, &key).await?;
-        let domain = settings::identify(&writes, &key).await?;
         let tenancy = tenancy::claim(location, folder)?;
+        migrate::run(&writes, location.dialect, &key, tenancy.as_ref()).await?;
+        let domain = settings::identify(&writes, &key).await?;
         let commit_times = Histogram::new(writer::COMMIT_SECONDS);
         let (saves, outage) = writer::spawn(writes.clone(), location.dialect, commit_times.clone());
         Ok(Self {

@@ -1,9 +1,17 @@
 use sqlx::{AnyConnection, AnyPool};
 
-use crate::{Key, Result, StoreError, cluster::names_of_the_live, dialect::Dialect, settings};
+use crate::{
+    Key, Result, StoreError, cluster::names_of_the_live, dialect::Dialect, settings,
+    tenancy::Tenancy,
+};
 
 /// Brings the store to this release's format, in one transaction.
-pub(crate) async fn run(pool: &AnyPool, dialect: Dialect, key: &Key) -> Result<()> {
+pub(crate) async fn run(
+    pool: &AnyPool,
+    dialect: Dialect,
+    key: &Key,
+    tenancy: Option<&Tenancy>,
+) -> Result<()> {
     let mut transaction = pool.begin_with(dialect.begin()).await?;
     sqlx::raw_sql(dialect.prepare_migration())
         .execute(&mut *transaction)
@@ -19,11 +27,13 @@ pub(crate) async fn run(pool: &AnyPool, dialect: Dialect, key: &Key) -> Result<(
         settings::prove(&identity, key)?;
     }
     // A node that is running would not notice, and would go on writing the old format.
-    if dialect == Dialect::Postgres {
-        let names = names_of_the_live(&mut transaction).await?;
-        if !names.is_empty() {
-            return Err(StoreError::OlderNodes(names.join(", ")));
-        }
+    let users = match tenancy {
+        Some(tenancy) if tenancy.is_joint && found > 0 => vec!["this machine".into()],
+        Some(_) => Vec::new(),
+        None => names_of_the_live(&mut transaction).await?,
+    };
+    if !users.is_empty() {
+        return Err(StoreError::OlderNodes(users.join(", ")));
     }
     up_to(&mut transaction, dialect, latest(dialect)).await?;
     Ok(transaction.commit().await?)

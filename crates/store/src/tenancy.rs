@@ -9,26 +9,38 @@ use std::{
 
 use crate::{Location, Result, StoreError};
 
-/// On SQLite, returns the lock to hold for as long as the store is in use.
-pub(crate) fn claim(location: &Location, folder: &str) -> Result<Option<File>> {
+/// To be held for as long as the store is in use.
+pub(crate) struct Tenancy {
+    _lock: File,
+    /// Another process had the store open when this one came.
+    pub is_joint: bool,
+}
+
+/// `None` on PostgreSQL.
+pub(crate) fn claim(location: &Location, folder: &str) -> Result<Option<Tenancy>> {
     let Some(database) = &location.file else {
         return Ok(None);
     };
-    let (lock, tenant) = lock_beside(database, folder).map_err(sqlx::Error::Io)?;
+    let (tenancy, tenant) = lock_beside(database, folder).map_err(sqlx::Error::Io)?;
     if tenant == folder {
-        Ok(Some(lock))
+        Ok(Some(tenancy))
     } else {
         Err(StoreError::OtherFolder)
     }
 }
 
 /// The first to come writes its folder's name in the file. Returns the name that stands there.
-fn lock_beside(database: &Path, folder: &str) -> io::Result<(File, String)> {
+fn lock_beside(database: &Path, folder: &str) -> io::Result<(Tenancy, String)> {
     let path = database.canonicalize()?.with_added_extension("folder");
     let lock = File::options().append(true).create(true).open(&path)?;
-    if lock.try_lock().is_ok() {
+    let is_joint = lock.try_lock().is_err();
+    if !is_joint {
         fs::write(&path, folder)?;
     }
     lock.lock_shared()?;
-    Ok((lock, fs::read_to_string(path)?))
+    let tenancy = Tenancy {
+        _lock: lock,
+        is_joint,
+    };
+    Ok((tenancy, fs::read_to_string(path)?))
 }

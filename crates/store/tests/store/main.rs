@@ -9,6 +9,7 @@ mod releases;
 mod schedules;
 mod statistics;
 mod troubles;
+mod upgrades;
 
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -34,6 +35,7 @@ use self::statistics::*;
 use self::troubles::{
     filters_and_causes_follow_each_save, one_mail_covers_an_outage_until_it_is_over_or_an_hour_old,
 };
+use self::upgrades::wrong_key_is_refused_before_the_store_is_migrated;
 
 const KEY: &str = "a key that is long enough for the store";
 const NOW: Timestamp = Timestamp::constant(1_800_000_000, 0);
@@ -256,17 +258,6 @@ async fn secrets_are_sealed_and_a_wrong_key_is_refused(url: &str) {
             .instance,
         instance(1, "marker")
     );
-    assert!(matches!(
-        open_with(url, &KEY.to_uppercase(), "here").await,
-        Err(StoreError::WrongKey)
-    ));
-}
-
-async fn wrong_key_is_refused_before_the_store_is_migrated(url: &str) {
-    open(url).await;
-    // The last migration would fail if it were run again.
-    let forget = "DELETE FROM migrations WHERE number = (SELECT max(number) FROM migrations)";
-    raw(url, forget).await;
     assert!(matches!(
         open_with(url, &KEY.to_uppercase(), "here").await,
         Err(StoreError::WrongKey)
