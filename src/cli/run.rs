@@ -135,7 +135,7 @@ pub async fn run(arguments: Run, out: Output) -> anyhow::Result<Exit> {
         let why = mail.error.as_deref().unwrap_or_default();
         note(&format!(
             "{} left in the outbox, for the next `serve` or `run` to send. {why}",
-            counted(unsent.len() as u64, "mail")
+            counted(unsent.len() as u64, "message")
         ));
     }
     let receipts = instance.receipts.iter().filter(|it| receipt::has_news(it));

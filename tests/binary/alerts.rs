@@ -260,7 +260,7 @@ async fn run_sends_its_mail_before_it_exits_and_says_when_it_cannot() {
 
     mailpit.stop();
     let stranded = tell(&site, "subject=third");
-    for words in ["1 mail left in the outbox", "connection"] {
+    for words in ["1 message left in the outbox", "connection"] {
         assert!(stranded.stderr.contains(words), "{}", stranded.stderr);
     }
     stranded.ok();

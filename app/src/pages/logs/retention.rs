@@ -33,7 +33,7 @@ const KINDS: [(&str, &str); 3] = [
 ];
 const NEVER_REMOVED: [&str; 6] = [
     "Live and recoverable instances, their parents and children, and the logs of all these",
-    "Instances with open rejects or unsent mail",
+    "Instances with open rejects or unsent messages",
     "The later instance that makes a recovery one out of order",
     "One completed instance for each date, of a workflow that another waits for",
     "The instance that a range of dates, a queue or a capture goes by",
