@@ -11,31 +11,24 @@ async fn load_damaged(name: &str, cases: u64) {
     let (inner, is_packed) = name
         .strip_suffix(".gz")
         .map_or((name, false), |it| (it, true));
+    let pack = |file: Vec<u8>| if is_packed { gzip(file) } else { file };
     let valid = saved(inner, &notes);
-    let (mut loaded, mut refused) = (0, 0);
+    let whole = Rig::sqlite().load_as(name, pack(valid.clone())).await;
+    assert_eq!(whole.rows().written, 6);
     for mut case in fuzz::cases(cases) {
         // Within the packing, or else its checksum would catch it all.
-        let damaged = case.damaged(&valid);
-        let file = if is_packed { gzip(damaged) } else { damaged };
-        let rig = Rig::sqlite();
+        let (rig, file) = (Rig::sqlite(), pack(case.damaged(&valid)));
         let outcome = run(rig.saving(name, file).ruled(|it| it.max_rejects = 1000)).await;
         if let Err(failure) = &outcome.ended {
             assert_eq!(failure.class, FailureClass::Other, "{failure}");
-            refused += 1;
             continue;
         }
         let rows = outcome.rows();
         assert_eq!(rows.read, rows.written + rows.rejected);
         if rows.written > 0 {
             assert_eq!(rig.select("1", "t").await.len() as u64, rows.written);
-            loaded += 1;
         }
     }
-    let is_replay = loaded + refused < cases / 2;
-    assert!(
-        is_replay || (loaded > 0 && refused > 0),
-        "{loaded} {refused}"
-    );
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,6 +1,7 @@
 //! Recovery files that are torn or damaged, and brokers that take their messages back.
 
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
 use connectors::{Load, Report, Stop};
 use model::{FailureClass, QueueOptions, Secret, Source};
@@ -27,7 +28,7 @@ pub fn through(rig: &Rig, queue: &Queue, port: u16, attempt: u32) -> Load {
         },
         queue: queue.name.clone(),
         options: QueueOptions {
-            idle_time: Some(std::time::Duration::from_secs(2)),
+            idle_time: Some(Duration::from_secs(2)),
             ..QueueOptions::default()
         },
     };
@@ -276,7 +277,9 @@ async fn message_key_stands_in_for_the_id_and_its_lack_is_noted_once() {
 async fn a_queue_that_is_deleted_during_the_read_fails_it_in_the_brokers_words() {
     let (rig, queue) = (Rig::sqlite(), filled(QueueKind::Classic, 1));
     rig.prepare(0).await;
-    let load = with_options(direct(&rig, &queue, 1), |it| it.idle_time = None);
+    let load = with_options(direct(&rig, &queue, 1), |it| {
+        it.idle_time = Some(Duration::from_secs(90))
+    });
     let deleting = async {
         let has_row = async || rig.select("id", "t").await.pop();
         testkit::eventually("the first row", has_row).await;

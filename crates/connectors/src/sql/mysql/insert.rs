@@ -25,7 +25,7 @@ pub struct Inserter {
     pace: Pace,
 }
 
-/// How many rows to send at once. A refusal wastes its statement, so that follows the distance
+/// How many rows to send at once. A refusal wastes its script, so that follows the distance
 /// between refused rows.
 #[derive(Clone, Copy, Default)]
 struct Pace {
