@@ -274,7 +274,7 @@ async fn message_key_stands_in_for_the_id_and_its_lack_is_noted_once() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_queue_that_is_deleted_during_the_read_fails_it_in_the_brokers_words() {
+async fn a_queue_that_is_deleted_during_the_read_is_named() {
     let (rig, queue) = (Rig::sqlite(), filled(QueueKind::Classic, 1));
     rig.prepare(0).await;
     let load = with_options(direct(&rig, &queue, 1), |it| {
@@ -286,9 +286,19 @@ async fn a_queue_that_is_deleted_during_the_read_fails_it_in_the_brokers_words()
         queue.delete();
     };
     let (outcome, ()) = tokio::join!(run(load), deleting);
-    let message = outcome.ended.unwrap_err().message;
+    outcome.assert_fails(FailureClass::AgentConnection, &[&queue.name, "was deleted"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_virtual_host_that_does_not_exist_is_named_in_plain_words() {
+    let (rig, queue) = (Rig::sqlite(), filled(QueueKind::Classic, 1));
+    let mut load = direct(&rig, &queue, 1);
+    if let Source::Queue { broker, .. } = &mut load.mapping().source {
+        broker.url += "/absent";
+    }
+    let message = run(load).await.ended.unwrap_err().message;
     assert!(
-        message.contains("deleted") && !message.contains(['{', '(']),
+        message.contains("virtual host absent") && !message.contains('{'),
         "{message}"
     );
 }

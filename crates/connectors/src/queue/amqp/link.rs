@@ -38,6 +38,7 @@ pub struct Link {
     session: SessionHandle<()>,
     pub receiver: Receiver,
     address: Address,
+    queue: String,
     seen: Arc<Seen>,
 }
 
@@ -55,6 +56,26 @@ fn lost(address: &Address, cause: &(impl Cause + ?Sized)) -> Failure {
          running, and the url."
     );
     Failure::new(FailureClass::AgentConnection, message)
+}
+
+/// RabbitMQ hangs up on a wrong virtual host without a word, just as in an outage.
+fn unopened(address: &Address, cause: &impl Cause) -> Failure {
+    let mut failure = lost(address, cause);
+    if let Some(name) = virtual_host(address) {
+        failure.message += &format!(
+            " RabbitMQ also hangs up if the virtual host {name} does not exist, or the user may not use it."
+        );
+    }
+    failure
+}
+
+fn decoded(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+fn virtual_host(address: &Address) -> Option<String> {
+    let path = address.url.path().trim_start_matches('/');
+    (!path.is_empty()).then(|| decoded(path))
 }
 
 async fn in_time<T>(
@@ -79,7 +100,6 @@ async fn connect(
         .await?
         .map_err(|it| lost(address, &it))?;
     let seen = socket.sieve.seen.clone();
-    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     let log_in = match (address.url.username(), &broker.password) {
         ("", _) if broker.client_key.is_some() => SaslProfile::External,
         ("", _) => SaslProfile::Anonymous,
@@ -88,9 +108,9 @@ async fn connect(
             password: password.as_ref().map_or("", |it| it.expose()).to_owned(),
         },
     };
-    let host = match address.url.path().trim_start_matches('/') {
-        "" => address.host.clone(),
-        virtual_host => format!("vhost:{}", decoded(virtual_host)),
+    let host = match virtual_host(address) {
+        None => address.host.clone(),
+        Some(name) => format!("vhost:{name}"),
     };
     let opening = Connection::builder()
         .container_id(format!("{NAME}.{:x}", fastrand::u64(..)))
@@ -105,7 +125,7 @@ async fn connect(
             "The server at {address} does not speak AMQP 1.0. Check the port, and whether the url \
              should start with amqps://. RabbitMQ must be version 4 or later."
         )),
-        error => lost(address, &error),
+        error => unopened(address, &error),
     })?;
     Ok((connection, seen))
 }
@@ -134,7 +154,7 @@ pub async fn describe(broker: &Database) -> Result<String> {
         // A virtual host that is refused shows only now.
         let mut session = Session::begin(&mut connection)
             .await
-            .map_err(|it| lost(&address, &it))?;
+            .map_err(|it| unopened(&address, &it))?;
         let _ = session.end().await;
         let _ = connection.close().await;
         let kind = if seen.is_rabbit() {
@@ -167,7 +187,7 @@ impl Link {
         let (mut connection, seen) = connect(broker, address).await?;
         let mut session = Session::begin(&mut connection)
             .await
-            .map_err(|it| lost(address, &it))?;
+            .map_err(|it| unopened(address, &it))?;
         let node = match seen.is_rabbit() && !queue.starts_with("/queues/") {
             true => format!("/queues/{}", utf8_percent_encode(queue, NON_ALPHANUMERIC)),
             false => queue.to_owned(),
@@ -191,13 +211,23 @@ impl Link {
             session,
             receiver,
             address: address.clone(),
+            queue: queue.to_owned(),
             seen,
         })
     }
 
     pub fn lost(&self, cause: &(impl Cause + ?Sized)) -> Failure {
+        let words = cause.words();
+        if words == "amqp:resource-deleted" {
+            let message = format!(
+                "The queue {} was deleted from the broker at {} during the read. Create it again, \
+                 then recover.",
+                self.queue, self.address
+            );
+            return Failure::new(FailureClass::AgentConnection, message);
+        }
         // It comes only as a stack trace, and would come again at each retry.
-        if cause.words().contains("{mc,convert,") {
+        if words.contains("{mc,convert,") {
             return refused(format!(
                 "RabbitMQ at {} cannot convert a message to AMQP 1.0, as happens with a decimal \
                  header. Its log has the cause. Move that message to another queue, then recover. \
