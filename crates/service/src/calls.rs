@@ -196,14 +196,14 @@ impl Service for Reprise {
     async fn retry_mails(&self, caller: &Caller) -> Result<()> {
         require(caller, Operator)?;
         self.engine.retry_mails().await?;
-        self.audit(caller, "Retry mail", "outbox", "").await;
+        self.audit(caller, "Retry messages", "outbox", "").await;
         Ok(())
     }
 
     async fn discard_mail(&self, caller: &Caller, id: MailId) -> Result<()> {
         require(caller, Operator)?;
         self.engine.discard_mail(id, &caller.name).await?;
-        self.audit(caller, "Discard mail", id.0, "").await;
+        self.audit(caller, "Discard message", id.0, "").await;
         Ok(())
     }
 }
